@@ -1,0 +1,153 @@
+"""What every check returns: plain, immutable records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from validation.draws import Draws
+    from validation.targets import Target
+
+type Check = Literal["draws", "density", "kernel", "evidence", "model", "suite"]
+
+
+class Verdict(StrEnum):
+    """The outcome of a check. Each member equals its name as a lower-case string."""
+
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @classmethod
+    def of_all(cls, verdicts: list[Verdict]) -> Verdict:
+        """One fail fails the whole, and a pass needs every part to pass."""
+        if cls.FAIL in verdicts:
+            return cls.FAIL
+        return cls.PASS if set(verdicts) == {cls.PASS} else cls.INCONCLUSIVE
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One thing that is wrong.
+
+    Attributes
+    ----------
+    kind
+        A short word for the fault, such as "location", "scale", "dependence" or "support".
+    subject
+        What it concerns, in the user's names, such as "w[height]".
+    message
+        One sentence with the size and its interval.
+    size, interval
+        The figure that the message quotes, where it has one.
+    error
+        The size on one scale for all statistical findings: a shift in exact standard
+        deviations, a relative error of a scale, or a difference of correlations.
+    p_value
+        Adjusted for all the tests that the check made. None for a certain fault.
+    """
+
+    kind: str
+    subject: str
+    message: str
+    size: float | None = None
+    interval: tuple[float, float] | None = None
+    error: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resolution:
+    """The smallest errors that the run rules out, in any one coordinate.
+
+    Attributes
+    ----------
+    shift
+        Of a mean, in exact standard deviations.
+    scale
+        Of a standard deviation, relative: 0.1 is 10%.
+    """
+
+    shift: float
+    scale: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostics:
+    """The usual health figures. `ess` and `rhat` are the worst over all coordinates."""
+
+    chains: int
+    draws: int
+    ess: float | None = None
+    rhat: float | None = None
+    divergences: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One scalar, exact beside sampled. None stands for a figure that does not exist."""
+
+    name: str
+    exact_mean: float | None
+    sampled_mean: float | None
+    exact_sd: float | None = None
+    sampled_sd: float | None = None
+    ess: float | None = None
+    rhat: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A verdict, with its reasons.
+
+    Attributes
+    ----------
+    check
+        Which check made it. "model" and "suite" reports hold others in `parts`.
+    name
+        What was checked, such as a problem's name. May be empty.
+    verdict
+        Equal to "pass", "fail" or "inconclusive".
+    summary
+        The reason for the verdict, in a sentence or two.
+    findings
+        What is wrong, most important first.
+    likely_cause
+        A guess, where the findings form a known pattern.
+    notes
+        What the check left out or assumed.
+    resolution
+        The errors that a pass rules out.
+    draws_needed
+        For an inconclusive run, about how many draws in all would settle it.
+    seconds
+        Time spent in the sampler, where the check ran it.
+    draws, target
+        What was compared, kept for plots. They are not saved to JSON.
+    """
+
+    check: Check
+    verdict: Verdict
+    summary: str
+    name: str = ""
+    findings: tuple[Finding, ...] = ()
+    likely_cause: str | None = None
+    notes: tuple[str, ...] = ()
+    false_alarm: float | None = None
+    resolution: Resolution | None = None
+    draws_needed: int | None = None
+    diagnostics: Diagnostics | None = None
+    seconds: float | None = None
+    rows: tuple[Row, ...] = ()
+    parts: tuple[Report, ...] = ()
+    draws: Draws | None = field(default=None, compare=False, repr=False)
+    target: Target | None = field(default=None, compare=False, repr=False)
+
+    def __bool__(self) -> bool:
+        # An object is true by default, so `assert compare(...)` would pass on any draws.
+        return self.verdict is Verdict.PASS
