@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from os import PathLike
+
     from validation.draws import Draws
     from validation.targets import Target
 
@@ -151,3 +153,43 @@ class Report:
     def __bool__(self) -> bool:
         # An object is true by default, so `assert compare(...)` would pass on any draws.
         return self.verdict is Verdict.PASS
+
+    def __repr__(self) -> str:
+        return self.to_text()
+
+    def _repr_html_(self) -> str:
+        from validation.reports.html import fragment
+
+        return fragment(self)
+
+    def to_text(self, *, verbose: bool = False) -> str:
+        """The report as plain text, 80 columns wide. This is what `print` shows.
+
+        Parameters
+        ----------
+        verbose
+            Also spell out the parts of a suite that passed.
+        """
+        from validation.reports.text import to_text
+
+        return to_text(self, verbose=verbose)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the report, whole or not at all.
+
+        Parameters
+        ----------
+        path
+            Ends in ".json", for versioned data that `Report.load` reads back, or in ".html",
+            for one self-contained page with plots. An existing file is replaced.
+        """
+        from validation.reports.saving import save
+
+        save(self, path)
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> Report:
+        """Read a report that was saved as JSON. It has no `draws` and no `target`."""
+        from validation.reports.json import load
+
+        return load(path)

@@ -1,0 +1,146 @@
+"""What a report says, in a form that text and HTML both lay out."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from validation.reports.formatting import MISSING, count, printable, side_by_side, significant
+
+if TYPE_CHECKING:
+    from validation.reports.record import Diagnostics, Report, Row
+
+MAX_ROWS = 20
+MAX_FINDINGS = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as text. The first column holds names."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+
+    @classmethod
+    def of(cls, header: list[str], rows: list[list[str]]) -> Table:
+        """A table without the columns that have nothing in them."""
+        kept = [j for j in range(len(header)) if j == 0 or any(r[j] != MISSING for r in rows)]
+        return cls(tuple(header[j] for j in kept), tuple(tuple(r[j] for j in kept) for r in rows))
+
+
+def title(report: Report) -> str:
+    """What was checked."""
+    name = printable(report.name)
+    if not name or name == report.check:
+        return "suite" if report.check == "suite" else f"{report.check} check"
+    return name if report.check == "suite" else f"{name} ({report.check} check)"
+
+
+def part_name(part: Report) -> str:
+    """A part's name in its parent's overview."""
+    return printable(part.name) or part.check
+
+
+def facts(report: Report) -> list[tuple[str, str]]:
+    """The labelled lines that follow the findings."""
+    lines = []
+    if report.likely_cause:
+        lines.append(("Likely cause", report.likely_cause))
+    if report.draws_needed is not None:
+        lines.append(("Draws needed", f"about {count(report.draws_needed)} in all"))
+    if report.resolution is not None and report.verdict == "pass":
+        shift, scale = report.resolution.shift, report.resolution.scale
+        sizes = f"{significant(shift, 2)} sd in a mean and {significant(100 * scale, 2)}% in an sd"
+        lines.append(("Resolution", f"rules out errors of {sizes}"))
+    if report.diagnostics is not None:
+        lines.append(("Run", _run(report.diagnostics)))
+    if report.false_alarm is not None:
+        lines.append(("False alarms", f"at most {report.false_alarm:.2g} for a correct sampler"))
+    lines.extend(("Note", note) for note in report.notes)
+    return [(label, printable(text)) for label, text in lines]
+
+
+def _run(run: Diagnostics) -> str:
+    pieces = [f"{count(run.chains, 'chain')} of {count(run.draws, 'draw')}"]
+    if run.ess is not None:
+        pieces.append(f"ESS {count(run.ess)}")
+    if run.rhat is not None:
+        pieces.append(f"R-hat {_rhat(run.rhat)}")
+    if run.divergences is not None:
+        pieces.append(count(run.divergences, "divergence"))
+    return ", ".join(pieces)
+
+
+def _rhat(value: float | None) -> str:
+    return significant(value, 4)
+
+
+def rows_by_concern(report: Report) -> list[Row]:
+    """The rows that the findings name, then the others, furthest from exact first."""
+    named: dict[str, int] = {}
+    for finding in report.findings:
+        named.setdefault(finding.subject, len(named))
+    return sorted(report.rows, key=lambda row: (named.get(row.name, len(named)), -_distance(row)))
+
+
+def _distance(row: Row) -> float:
+    if not row.exact_sd or not math.isfinite(row.exact_sd):
+        return 0.0
+    pairs = [(row.exact_mean, row.sampled_mean), (row.exact_sd, row.sampled_sd)]
+    gaps = [abs(a - b) / row.exact_sd for a, b in pairs if a is not None and b is not None]
+    return math.inf if any(map(math.isnan, gaps)) else max(gaps, default=0.0)
+
+
+def comparison(report: Report, limit: int | None = MAX_ROWS) -> Table:
+    """Exact beside sampled, in the variables' own order, for the rows of most concern."""
+    shown = {id(row) for row in rows_by_concern(report)[:limit]}
+    cells = [
+        [
+            printable(row.name),
+            *side_by_side([row.exact_mean, row.sampled_mean], [row.exact_sd, row.sampled_sd]),
+            significant(row.exact_sd),
+            significant(row.sampled_sd),
+            count(row.ess),
+            _rhat(row.rhat),
+        ]
+        for row in report.rows
+        if id(row) in shown
+    ]
+    values = {"density": ["exact", "model"], "evidence": ["exact", "estimated"]}.get(
+        report.check, ["exact mean", "sampled"]
+    )
+    return Table.of(["", *values, "exact sd", "sampled", "ESS", "R-hat"], cells)
+
+
+def worst_error(report: Report) -> float | None:
+    """The largest `Finding.error` in a report and its parts."""
+    errors = [finding.error for finding in report.findings]
+    errors += [worst_error(part) for part in report.parts]
+    return max((abs(e) for e in errors if e is not None and not math.isnan(e)), default=None)
+
+
+def effective_draws_per_second(report: Report) -> float | None:
+    """The worst coordinate's ESS over the time spent in the sampler."""
+    if report.diagnostics is None or report.diagnostics.ess is None or not report.seconds:
+        return None
+    return report.diagnostics.ess / report.seconds
+
+
+def overview(report: Report) -> Table:
+    """One line for each part."""
+    cells = [
+        [
+            part_name(part),
+            str(part.verdict),
+            significant(worst_error(part), 2),
+            count(effective_draws_per_second(part)),
+            _gist(part),
+        ]
+        for part in report.parts
+    ]
+    return Table.of(["", "verdict", "worst error", "ESS/s", "why"], cells)
+
+
+def _gist(part: Report) -> str:
+    return printable(part.findings[0].message if part.findings else part.summary)
