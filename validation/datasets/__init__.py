@@ -59,4 +59,4 @@ def _read(name: str) -> pd.DataFrame:
     import pandas as pd  # Listing the problems must not wait for pandas.
 
     with resources.files(__name__).joinpath(f"{name}.csv").open("rb") as file:
-        return pd.read_csv(file, float_precision="round_trip")
+        return pd.read_csv(file)
