@@ -49,10 +49,6 @@ def facts(report: Report) -> list[tuple[str, str]]:
         lines.append(("Likely cause", report.likely_cause))
     if report.draws_needed is not None:
         lines.append(("Draws needed", f"about {count(report.draws_needed)} in all"))
-    if report.resolution is not None and report.verdict == "pass":
-        shift, scale = report.resolution.shift, report.resolution.scale
-        sizes = f"{significant(shift, 2)} sd in a mean and {significant(100 * scale, 2)}% in an sd"
-        lines.append(("Resolution", f"rules out errors of {sizes}"))
     if report.diagnostics is not None:
         lines.append(("Run", _run(report.diagnostics)))
     if report.false_alarm is not None:

@@ -73,10 +73,13 @@ class Resolution:
         Of a mean, in exact standard deviations.
     scale
         Of a standard deviation, relative: 0.1 is 10%.
+    log_evidence
+        Of an estimate of the log evidence, in nats.
     """
 
-    shift: float
-    scale: float
+    shift: float | None = None
+    scale: float | None = None
+    log_evidence: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
