@@ -1,0 +1,39 @@
+"""Checks that turn what a user passes into arrays, or into an error that says what to do."""
+
+from closedform.inputs.arrays import (
+    Array,
+    InputError,
+    as_array,
+    as_count,
+    as_finite,
+    as_number,
+    as_positive,
+    as_probability,
+    as_vector,
+    cholesky_factor,
+    covariance_root,
+)
+from closedform.inputs.names import Columns, column_order, describe_columns, names_of, reordered
+from closedform.inputs.tables import Rows, read_rows, read_target
+
+__all__ = [
+    "Array",
+    "Columns",
+    "InputError",
+    "Rows",
+    "as_array",
+    "as_count",
+    "as_finite",
+    "as_number",
+    "as_positive",
+    "as_probability",
+    "as_vector",
+    "cholesky_factor",
+    "column_order",
+    "covariance_root",
+    "describe_columns",
+    "names_of",
+    "read_rows",
+    "read_target",
+    "reordered",
+]

@@ -1,0 +1,83 @@
+"""Column names: reading them from data frames and matching them in later calls."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from closedform.inputs.arrays import InputError, real_array
+
+type Columns = tuple[str, ...] | None
+
+
+def as_names(labels: Iterable[Any], name: str) -> Columns:
+    """Return distinct labels as text. The default labels 0, 1, 2, ... are not names."""
+    labels = list(labels)
+    if labels == list(range(len(labels))):
+        return None
+    names = tuple(str(label) for label in labels)
+    repeated = [label for label, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise InputError(
+            f"{name} has more than one column named {_listed(repeated)}. "
+            "Give each column its own name."
+        )
+    return names
+
+
+def row_labels(value: Any) -> Any:
+    """Return the index of a data frame or series, and None for anything else."""
+    return value.index if hasattr(getattr(value, "index", None), "equals") else None
+
+
+def names_of(value: Any, name: str) -> Columns:
+    """Return the labels of the last axis: a data frame's columns, or a series' index."""
+    labels = value.columns if hasattr(value, "columns") else row_labels(value)
+    return None if labels is None else as_names(labels, name)
+
+
+def column_order(given: Columns, expected: Columns, name: str) -> list[int] | None:
+    """Return the positions that put `given` in the expected order, or None if nothing moves.
+
+    Where either side has no names, columns are matched by position.
+    """
+    if given is None or expected is None or given == expected:
+        return None
+    position = {label: i for i, label in enumerate(given)}
+    if position.keys() != set(expected):
+        missing = [label for label in expected if label not in position]
+        extra = sorted(position.keys() - set(expected))
+        faults = [f"lacks {_listed(missing)}"] * bool(missing)
+        faults += [f"has {_listed(extra)} in addition"] * bool(extra)
+        raise InputError(
+            f"{name} must have the columns {_listed(expected)}, but {' and '.join(faults)}. "
+            "Select or rename its columns to match."
+        )
+    return [position[label] for label in expected]
+
+
+def reordered(value: Any, expected: Columns, name: str, *, square: bool = False) -> Any:
+    """Put the last axis of a labelled value in the expected order; both axes if `square`."""
+    if expected is None or (given := names_of(value, name)) is None:
+        return value
+    array = real_array(value, name, given)
+    if (order := column_order(given, expected, name)) is not None:
+        array = array[..., order]
+    if square and array.ndim == 2:
+        index = row_labels(value)
+        rows = (None if index is None else as_names(index, name)) or given
+        if (order := column_order(rows, expected, f"The index of {name}")) is not None:
+            array = np.take(array, order, axis=0)
+    return array
+
+
+def describe_columns(positions: Iterable[int], columns: Columns) -> str:
+    """Name some columns in a message, such as "columns 'age', 'year'"."""
+    labels = [columns[i] if columns else int(i) for i in positions]
+    return f"column{'s' * (len(labels) > 1)} {_listed(labels)}"
+
+
+def _listed(labels: Iterable[Any], most: int = 8) -> str:
+    shown = [repr(label) for label in labels]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" * (len(shown) > most))

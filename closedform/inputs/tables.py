@@ -1,0 +1,82 @@
+"""Data: a table with one observation in each row, and a target for each row."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from closedform.inputs.arrays import InputError, real_array, require_finite
+from closedform.inputs.names import Columns, as_names, names_of, reordered, row_labels
+
+
+class Rows(NamedTuple):
+    """A two-dimensional array of real numbers, with the names it came with.
+
+    The values may be a view of the caller's data, in the caller's number type.
+    """
+
+    values: NDArray[Any]
+    columns: Columns
+    name: str
+
+    def finite(self) -> NDArray[Any]:
+        """Return the values, after refusing NaN and infinity."""
+        require_finite(self.values, self.name, self.columns)
+        return self.values
+
+
+def read_rows(
+    X: Any, name: str = "X", *, width: int | None = None, columns: Columns = None
+) -> Rows:
+    """Read a table whose rows are observations.
+
+    Parameters
+    ----------
+    X : array_like or DataFrame
+        A vector is one column, unless `width` says that it must be one row.
+    name : str
+        What to call `X` in a message.
+    width, columns : optional
+        The number and names of the columns of an earlier table, which this one must match.
+    """
+    is_frame = hasattr(X, "columns")
+    names = names_of(X, name) if is_frame else None
+    values = real_array(X, name, names)
+    if width is not None and width > 1 and values.shape == (width,):
+        return Rows(real_array(reordered(X, columns, name), name)[None], columns, name)
+    if values.ndim == 1 or (values.ndim == 0 and width == 1):
+        label = getattr(X, "name", None) if row_labels(X) is not None else None
+        names = as_names([label], name) if isinstance(label, str) and width is None else None
+        values = values.reshape(-1, 1)
+    if values.ndim != 2 or values.shape[1] == 0:
+        raise InputError(
+            f"{name} must be a table with one row for each observation and at least one column, "
+            f"or a vector, got shape {values.shape}."
+        )
+    if is_frame and names != columns and names and columns:
+        values = reordered(X, columns, name)
+    if width is not None and values.shape[1] != width:
+        raise InputError(
+            f"{name} must have {width} column{'s' * (width > 1)}, like the data of the fit, "
+            f"got shape {real_array(X, name).shape}. Put one observation in each row."
+        )
+    return Rows(values, columns or names, name)
+
+
+def read_target(t: Any, X: Any, count: int, name: str = "t") -> Rows:
+    """Read one target for each of the `count` rows of `X`, as a single column."""
+    if t is None:
+        raise InputError(f"{name} is missing. Pass one target for each row of X.")
+    values = real_array(t, name)
+    if values.shape not in {(count,), (count, 1)} and (values.ndim, count) != (0, 1):
+        raise InputError(
+            f"{name} must hold one value for each of the {count} rows of X, got shape "
+            f"{values.shape}. Check that observations are in rows and that none was dropped."
+        )
+    index, expected = row_labels(t), row_labels(X)
+    if index is not None and expected is not None and not index.equals(expected):
+        raise InputError(
+            f"{name} and X have different indexes, so their rows may not belong together. Pass "
+            f"{name}.loc[X.index] to match by label, or {name}.to_numpy() to match by position."
+        )
+    require_finite(values, name)
+    return Rows(values.reshape(-1, 1), None, name)

@@ -1,0 +1,163 @@
+"""Priors on the mean m and covariance V of a Gaussian."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from closedform.frozen import Frozen
+from closedform.inputs import (
+    Array,
+    Columns,
+    InputError,
+    as_finite,
+    as_positive,
+    as_vector,
+    cholesky_factor,
+    column_order,
+    names_of,
+    reordered,
+)
+from closedform.summaries import GaussianSummary
+from closedform.triangular import upper_factor
+
+GAUSSIAN_PRIORS = ("jeffreys", "independence_jeffreys", "flat")
+_OR_PROPER = ", or use a proper prior: prior=NormalInverseWishart(...)"
+
+
+class ImproperGaussianPrior(NamedTuple):
+    """A named prior: log p(m, V) = log_constant - (exponent / 2) log|V|, up to Minka's α."""
+
+    name: str
+    exponent: int
+    log_constant: float
+
+
+class NormalInverseWishart(Frozen):
+    """The conjugate prior: V ~ InverseWishart(scale, df) and m | V ~ Normal(loc, V / kappa).
+
+    Parameters
+    ----------
+    loc : float or array_like, shape (d,)
+        The prior mean of m.
+    kappa : float
+        How many observations `loc` is worth.
+    scale : float or array_like, shape (d,) or (d, d)
+        Positive definite. A number or a vector gives a diagonal matrix.
+    df : float
+        Above d - 1, and not necessarily whole.
+
+    Attributes
+    ----------
+    scale_cholesky : ndarray, shape (d, d)
+        The lower Cholesky factor of `scale`.
+    columns : tuple of str or None
+        The labels of a series `loc` or a data frame `scale`. They are matched to the data's.
+
+    Examples
+    --------
+    >>> NormalInverseWishart(loc=[0, 0], kappa=0.5, scale=4, df=3)
+    NormalInverseWishart(loc=[0., 0.], kappa=0.5, scale=[[4., 0.], [0., 4.]], df=3.0)
+    """
+
+    loc: Array
+    kappa: float
+    scale_cholesky: Array
+    df: float
+    columns: Columns
+
+    def __init__(self, *, loc: Any, kappa: float, scale: Any, df: float) -> None:
+        columns = names_of(loc, "loc") or names_of(scale, "scale")
+        centre = as_finite(loc, "loc")
+        scale = reordered(scale, columns, "scale", square=True)
+        factor = cholesky_factor(scale, "scale", len(centre) if centre.ndim == 1 else None)
+        self._set(
+            loc=as_vector(centre, "loc", len(factor)),
+            kappa=as_positive(kappa, "kappa"),
+            scale_cholesky=factor,
+            df=wishart_df(df, len(factor)),
+            columns=columns,
+        )
+
+    @classmethod
+    def _of(cls, loc: Array, kappa: float, factor: Array, df: float, columns: Columns) -> Self:
+        prior = cls.__new__(cls)
+        prior._set(loc=loc, kappa=kappa, scale_cholesky=factor, df=df, columns=columns)
+        return prior
+
+    @classmethod
+    def from_virtual_data(cls, X: Any) -> Self:
+        """Return the prior that is worth these imagined rows (Minka's section 6).
+
+        Parameters
+        ----------
+        X : array_like, DataFrame or GaussianSummary
+            More rows than columns. For a fractional count n, call the class itself with
+            ``kappa=n`` and ``df=n``.
+        """
+        summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
+        remedy = ", or append the virtual rows to the real ones under prior='jeffreys'"
+        _require_rows(summary, summary.width + 1, "A proper prior from virtual data", remedy)
+        count = float(summary.count)
+        return cls._of(summary.mean, count, summary.factor.T, count, summary.columns)
+
+    @property
+    def scale(self) -> Array:
+        """The scale matrix."""
+        return self.scale_cholesky @ self.scale_cholesky.T
+
+    def _matched(self, summary: GaussianSummary) -> Self:
+        order = column_order(self.columns, summary.columns, "The prior")
+        if len(self.loc) != summary.width:
+            raise InputError(
+                f"The prior has dimension {len(self.loc)}, but X has {summary.width} columns. "
+                "Give loc one entry for each column, and put observations in rows."
+            )
+        if order is None:
+            return self
+        factor = upper_factor(self.scale_cholesky.T[:, order]).T
+        return self._of(self.loc[order], self.kappa, factor, self.df, summary.columns)
+
+    def __repr__(self) -> str:
+        return self._describe("loc", "kappa", "scale", "df")
+
+
+def wishart_df(df: float, size: int) -> float:
+    """Check the degrees of freedom of a Wishart or inverse Wishart of a given size."""
+    df = as_positive(df, "df")
+    if df <= size - 1:
+        raise InputError(
+            f"df must be above d - 1 = {size - 1} for a proper distribution, got {df:g}."
+        )
+    return df
+
+
+def gaussian_arguments(
+    X: Any, prior: str | NormalInverseWishart
+) -> tuple[GaussianSummary, NormalInverseWishart | ImproperGaussianPrior]:
+    """Check the arguments of `closedform.gaussian`, and that they give a proper posterior."""
+    is_proper = isinstance(prior, NormalInverseWishart)
+    if not is_proper and not (isinstance(prior, str) and prior in GAUSSIAN_PRIORS):
+        raise InputError(
+            f"prior must be one of {GAUSSIAN_PRIORS} or a NormalInverseWishart, got {prior!r}."
+        )
+    summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
+    if isinstance(prior, NormalInverseWishart):
+        return summary, prior._matched(summary)
+    d = summary.width
+    exponent = {"jeffreys": d + 2, "independence_jeffreys": d + 1, "flat": 0}[prior]
+    # The posterior has N + exponent - d - 2 degrees of freedom, and needs more than d - 1.
+    needed = max(d + 1, 2 * d + 2 - exponent)
+    _require_rows(summary, needed, f"The improper prior {prior!r}", _OR_PROPER)
+    # Equation 3 writes the prior of m given V as |2πV|^(-1/2).
+    log_constant = -d / 2 * math.log(2 * np.pi) if prior == "jeffreys" else 0.0
+    return summary, ImproperGaussianPrior(prior, exponent, log_constant)
+
+
+def _require_rows(summary: GaussianSummary, needed: int, subject: str, remedy: str) -> None:
+    if summary.count < needed:
+        raise InputError(
+            f"{subject} needs at least {needed} rows for d = {summary.width} columns, got "
+            f"N = {summary.count}. Add rows (each is one observation){remedy}."
+        )
+    summary.require_full_rank(remedy)

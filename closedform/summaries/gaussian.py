@@ -1,0 +1,135 @@
+"""The count, mean and scatter of a table."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from closedform.frozen import Frozen
+from closedform.inputs import Array, Columns, InputError, column_order, describe_columns, read_rows
+from closedform.summaries.reduction import Reduction, reduce_rows
+from closedform.triangular import dependent_columns, norms, stack, upper_factor
+
+# What a factorisation may lose of a column's length, and what rounding the data may.
+FACTOR_NOISE = 1e-13
+_DATA_NOISE = 2 * np.finfo(float).eps
+
+
+class GaussianSummary(Frozen):
+    """All that a Gaussian model needs of its data (Minka's equations 6 and 7).
+
+    Parameters
+    ----------
+    X : array_like or DataFrame, shape (N, d) or (N,)
+        One observation in each row.
+
+    Attributes
+    ----------
+    count : int
+        N.
+    mean : ndarray, shape (d,)
+    factor : ndarray, shape (d, d)
+        Upper triangular, with ``factor.T @ factor`` the scatter S.
+    columns : tuple of str or None
+
+    Examples
+    --------
+    >>> whole = GaussianSummary([1, 2]).merge(GaussianSummary([3, 4, 5]))
+    >>> whole.count, whole.mean, whole.scatter
+    (5, array([3.]), array([[10.]]))
+    """
+
+    count: int
+    mean: Array
+    factor: Array
+    columns: Columns
+    # What rounding took from the mean. Merges need it when the data lie far from zero.
+    _remainder: Array
+
+    def __init__(self, X: Any) -> None:
+        rows = read_rows(X)
+        self._fill(len(rows.values), reduce_rows(rows), rows.columns)
+
+    @classmethod
+    def _of(cls, count: int, reduction: Reduction, columns: Columns) -> Self:
+        summary = cls.__new__(cls)
+        summary._fill(count, reduction, columns)
+        return summary
+
+    def _fill(self, count: int, reduction: Reduction, columns: Columns) -> None:
+        origin, offset, factor = reduction
+        mean = origin + offset
+        remainder = (origin - mean) + offset
+        self._set(count=count, mean=mean, factor=factor, columns=columns, _remainder=remainder)
+
+    @property
+    def width(self) -> int:
+        """The number of columns, d."""
+        return len(self.mean)
+
+    @property
+    def scatter(self) -> Array:
+        """S, the sum of the outer products of the centred rows."""
+        return self.factor.T @ self.factor
+
+    def mean_minus(self, point: Array) -> Array:
+        """Return ``mean - point``, with the digits that rounding the mean would lose."""
+        return (self.mean - point) + self._remainder
+
+    def update(self, X: Any) -> Self:
+        """Return the summary with more rows, or with another summary, added."""
+        if not isinstance(X, GaussianSummary):
+            rows = read_rows(X, width=self.width, columns=self.columns)
+            X = self._of(len(rows.values), reduce_rows(rows), rows.columns)
+        return self.merge(X)
+
+    def merge(self, other: "GaussianSummary") -> Self:
+        """Return the summary of both data sets (Minka's equations 53 and 54)."""
+        order = merge_order(self, other)
+        other = other._reordered(order)
+        count = self.count + other.count
+        large, small = (self, other) if self.count >= other.count else (other, self)
+        share = small.count / max(count, 1)
+        gap = small.mean_minus(large.mean) - large._remainder
+        factor = stack(stack(large.factor, small.factor), np.sqrt(large.count * share) * gap[None])
+        merged = Reduction(large.mean, large._remainder + share * gap, factor)
+        return self._of(count, merged, self.columns or other.columns)
+
+    def require_full_rank(self, remedy: str) -> None:
+        """Refuse constant or collinear columns, whatever their units."""
+        spread = norms(self.factor)
+        noise = FACTOR_NOISE * spread + _DATA_NOISE * np.sqrt(self.count) * np.abs(self.mean)
+        if constant := np.flatnonzero(spread <= noise).tolist():
+            raise InputError(
+                f"X is constant in {describe_columns(constant, self.columns)}, so its scatter "
+                f"is singular. Drop what is constant{remedy}."
+            )
+        if collinear := dependent_columns(self.factor, noise):
+            raise InputError(
+                f"X is collinear in {describe_columns(collinear, self.columns)}, so its scatter "
+                f"is singular. Drop one of them{remedy}."
+            )
+
+    def _reordered(self, order: list[int] | None) -> Self:
+        if order is None:
+            return self
+        factor = upper_factor(self.factor[:, order])
+        moved = Reduction(self.mean[order], self._remainder[order], factor)
+        return self._of(self.count, moved, self.columns and tuple(self.columns[i] for i in order))
+
+    def __repr__(self) -> str:
+        return self._describe("count", "columns", "mean", "scatter")
+
+
+def merge_order(summary: Any, other: Any) -> list[int] | None:
+    """Check that two summaries can merge, and return the order for the second one's columns."""
+    if type(other) is not type(summary):
+        raise InputError(
+            f"A {type(summary).__name__} merges with another, got {type(other).__name__}. "
+            "Use update to add data."
+        )
+    order = column_order(other.columns, summary.columns, "The other summary")
+    if other.width != summary.width:
+        raise InputError(
+            f"Summaries must have the same columns to merge, got {summary.width} and {other.width}."
+        )
+    return order

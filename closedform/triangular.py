@@ -1,0 +1,90 @@
+"""Triangular square roots. The package works on these and never on a matrix's square."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from closedform.inputs import Array
+
+_PANEL = 16
+
+
+def norms(matrix: Array) -> Array:
+    """Return the length of each column, even where its square would overflow or underflow."""
+    with np.errstate(over="ignore", under="ignore"):
+        lengths = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    extreme = ~((lengths > 1e-140) & (lengths < 1e140))
+    if extreme.any():
+        lengths[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+    return lengths
+
+
+def log_det(triangle: Array) -> float:
+    """Return the log determinant of a triangle with a positive diagonal."""
+    return float(np.log(np.diagonal(triangle)).sum())
+
+
+def solve(triangle: Array, right: Array, *, lower: bool = False) -> Array:
+    """Solve ``triangle @ x = right`` for a vector or for the columns of a matrix."""
+    if right.size == 0:
+        return np.zeros(right.shape)
+    # Solved as xᵀ triangleᵀ = rightᵀ, so that BLAS runs along the many columns without a copy.
+    rows = right.reshape(len(right), -1).T
+    if triangle.flags.f_contiguous:
+        solved = blas.dtrsm(1.0, triangle, rows, side=1, lower=lower, trans_a=1)
+    else:
+        solved = blas.dtrsm(1.0, triangle.T, rows, side=1, lower=not lower)
+    return solved.T.reshape(right.shape)
+
+
+def upper_factor(rows: Array) -> Array:
+    """Return R of the QR factorisation: upper triangular, with RᵀR = rowsᵀ rows."""
+    size = min(rows.shape)
+    if size == 0:
+        return np.zeros((0, rows.shape[1]))
+    packed, _, _ = lapack.dgeqrt(min(size, 2 * _PANEL), rows)
+    return _with_positive_diagonal(np.triu(packed[:size]))
+
+
+def padded(factor: Array) -> Array:
+    """Complete a factor that has fewer rows than columns with rows of zeros."""
+    square = np.zeros((factor.shape[1],) * 2, order="F")
+    square[: len(factor)] = factor
+    return square
+
+
+def stack(first: Array, second: Array) -> Array:
+    """Return the square R with RᵀR = firstᵀ first + secondᵀ second, for two upper factors."""
+    top, bottom = padded(first), np.array(second, order="F")
+    count = len(bottom)
+    if count:
+        # A reflection keeps the digits of the lighter row only if the heavier is its pivot.
+        heavy = np.flatnonzero(np.abs(np.diagonal(bottom)) > np.abs(np.diagonal(top)[:count]))
+        top[heavy], bottom[heavy] = bottom[heavy], top[heavy]
+        top, *_ = lapack.dtpqrt(count, min(len(top), _PANEL), top, bottom, 1, 1)
+    return _with_positive_diagonal(top)
+
+
+def smallest_singular_value(upper: Array) -> float:
+    """Estimate the smallest singular value from above, by inverse iteration."""
+    vector = np.random.default_rng(0).standard_normal(len(upper))
+    with np.errstate(all="ignore"):
+        for triangle, lower in [(upper.T, True), (upper, False)] * 3:
+            vector = solve(triangle, vector / np.linalg.norm(vector), lower=lower)
+        return float(np.nan_to_num(1 / np.linalg.norm(vector)))
+
+
+def dependent_columns(upper: Array, noise: Array) -> list[int]:
+    """Return columns of which a combination is lost in `noise`, the rounding of each column."""
+    if not noise.all():
+        return [int(np.argmin(noise))]
+    scaled = upper / noise
+    if smallest_singular_value(scaled) > 1:
+        return []
+    combination = np.abs(np.linalg.svd(scaled)[2][-1])
+    return np.flatnonzero(combination > 1e-6 * combination.max()).tolist()
+
+
+def _with_positive_diagonal(upper: Array) -> Array:
+    upper *= np.where(np.diagonal(upper) < 0, -1.0, 1.0)[:, None]
+    upper += 0.0  # Turns -0.0 into 0.0.
+    return upper
