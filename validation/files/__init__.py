@@ -1,0 +1,6 @@
+"""Reading the files that users bring: tables of data, and draws."""
+
+from validation.files.draws.read import read_draws
+from validation.files.tables import read_table
+
+__all__ = ["read_draws", "read_table"]

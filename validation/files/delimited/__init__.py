@@ -1,0 +1,1 @@
+"""Delimited text, as spreadsheets and scripts save it."""

@@ -1,0 +1,156 @@
+"""Finding the delimiter and the header from the first lines of a table."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from closedform import InputError
+from validation.files.delimited.numbers import is_missing, is_number
+from validation.files.names import listing, tidy
+
+type Header = int | Literal["auto"] | None
+
+# Rarest first: a table with semicolons may well hold commas, and any table may hold spaces.
+_DELIMITERS = "\t;|, "
+_SINGLE_COLUMN = "\x1f"
+_LINES_SEEN = 200
+_COLUMNS_SEEN = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table starts: after so many `lines` of text, which are so many `rows`."""
+
+    delimiter: str
+    names: tuple[str, ...]
+    lines: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class _Row:
+    cells: list[str]
+    number: int
+    last_line: int
+    is_comment: bool
+
+    def has_numbers(self, columns: list[int]) -> int:
+        return sum(is_number(self.cells[j]) for j in columns if j < len(self.cells))
+
+
+def squeeze_spaces(text: str) -> str:
+    """Columns that were lined up with spaces, one space apart."""
+    return "\n".join(" ".join(line.split()) for line in text.split("\n"))
+
+
+def find_layout(text: str, path: Path, header: Header, decimal: str | None) -> Layout:
+    """The first delimiter that yields rows of numbers, and the header above those rows."""
+    lines = text.split("\n", _LINES_SEEN)[:_LINES_SEEN]
+    for delimiter in _DELIMITERS + _SINGLE_COLUMN:
+        rows = _split(lines, delimiter)
+        body = [r for r in rows if not r.is_comment and any(r.cells) and _below(r, header)]
+        data = [r for r in body if any(map(is_number, r.cells[:_COLUMNS_SEEN]))]
+        split_rows = sum(len(row.cells) > 1 for row in data)
+        if not data or (delimiter != _SINGLE_COLUMN and not _splits(split_rows, data, body)):
+            continue
+        if delimiter == decimal and not _shows_commas_delimit(rows, data):
+            continue
+        width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
+        if header is None:
+            return Layout(delimiter, tuple(f"x{j + 1}" for j in range(width)), 0, 0)
+        row = _find_header(rows, data, width, path) if header == "auto" else rows[header - 1]
+        return Layout(delimiter, _names(row, data, width, path), row.last_line, row.number)
+    found = "holds no rows of numbers" if text.strip() else "is empty"
+    raise InputError(
+        f"{path} {found}. Expected a row of column names, then rows of numbers, separated by "
+        f"commas, semicolons, tabs or spaces, within the first {_LINES_SEEN} lines."
+    )
+
+
+def _below(row: _Row, header: Header) -> bool:
+    return not isinstance(header, int) or row.number > header
+
+
+def _splits(split_rows: int, data: list[_Row], body: list[_Row]) -> bool:
+    # A title such as "Survey; 2024" must not settle the delimiter.
+    from_first_number = sum(row.number >= data[0].number for row in body)
+    return 2 * split_rows > from_first_number or split_rows == len(data) > 2
+
+
+def _shows_commas_delimit(rows: list[_Row], data: list[_Row]) -> bool:
+    above = rows[: data[0].number - 1]
+    return any(len(row.cells) > 1 for row in above) or any(len(row.cells) > 2 for row in data)
+
+
+def _split(lines: list[str], delimiter: str) -> list[_Row]:
+    comments = [line.lstrip().startswith("#") for line in lines]
+    # NumPy's savetxt writes the header as a comment.
+    bare = [re.sub(r"^ *# +", "", line) for line in lines]
+    bare = [squeeze_spaces(line) for line in bare] if delimiter == " " else bare
+    reader = csv.reader((line + "\n" for line in bare), delimiter=delimiter, skipinitialspace=True)
+    try:
+        return [
+            _Row([c.strip() for c in cells], n, reader.line_num, comments[reader.line_num - 1])
+            for n, cells in enumerate(reader, 1)
+        ]
+    except csv.Error:
+        return []
+
+
+def _find_header(rows: list[_Row], data: list[_Row], width: int, path: Path) -> _Row:
+    whole = [row for row in data if len(row.cells) == width]
+    counts = {j: sum(row.has_numbers([j]) for row in whole) for j in range(width)[:_COLUMNS_SEEN]}
+    numeric = [j for j, count in counts.items() if 2 * count >= max(counts.values())]
+    first = next((row for row in whole if 2 * row.has_numbers(numeric) > len(numeric)), whole[0])
+
+    above = rows[: first.number - 1]
+    candidates = [row for row in above if any(row.cells) and not row.is_comment]
+    candidates = candidates or [row for row in above if any(row.cells)][-1:]
+    if width == 1:
+        # Only a blank row can tell a title from the name of a single column.
+        gaps = [r.number for r in above if not any(r.cells) and r.number < _last(candidates)]
+        candidates = [row for row in candidates if row.number > max(gaps, default=0)]
+    # The first of the fullest rows: titles are shorter, and what follows must prove to be data.
+    best = max(candidates, key=lambda row: sum(map(bool, row.cells[1:])), default=first)
+    cells = [best.cells[j] for j in numeric if j < len(best.cells)]
+    if any(is_number(cell) or (cell and is_missing(cell)) for cell in cells):
+        raise InputError(
+            f"{path} seems to have no header: row {best.number} holds {listing(best.cells, 4)} "
+            "where column names were expected. If it has none, use --no-header (header=None). "
+            "Otherwise give the header's row with --header-row (header=)."
+        )
+    return best
+
+
+def _last(rows: list[_Row]) -> int:
+    return rows[-1].number if rows else 0
+
+
+def _names(header: _Row, data: list[_Row], width: int, path: Path) -> tuple[str, ...]:
+    names = _rejoin_indices(header.cells) if len(header.cells) > width else header.cells
+    # A delimiter may trail the header alone, or the data alone.
+    used = max(len(row.cells) - (not row.cells[-1]) for row in data if len(row.cells) == width)
+    if len(names) < used or any(names[width:]):
+        hint = " If it is one column with decimal commas, use --decimal , (decimal=',')."
+        raise InputError(
+            f"{path} has {len(names)} name(s) in row {header.number}, but {width} cells in most "
+            "rows below. Give every column a name, or the header's row with --header-row "
+            f"(header=), or use --no-header (header=None).{hint * (width == 2)}"
+        )
+    return tuple(tidy(name) for name in [*names, ""][:width])
+
+
+def _rejoin_indices(cells: list[str]) -> list[str]:
+    """Mend names such as V[0,1], which a hand-made writer leaves unquoted."""
+    names: list[str] = []
+    for cell in cells:
+        if names and names[-1].count("[") > names[-1].count("]"):
+            names[-1] += f",{cell}"
+        else:
+            names.append(cell)
+    return names

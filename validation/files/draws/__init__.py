@@ -1,0 +1,1 @@
+"""Files of draws: one reader for each format, and the matching of names."""

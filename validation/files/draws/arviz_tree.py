@@ -1,0 +1,52 @@
+"""ArviZ's netCDF files and zarr stores."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import xarray as xr
+
+from closedform import InputError
+from validation.draws import Draws, as_draws
+from validation.files import limits
+from validation.files.draws.conventions import Choose, require_numbers
+from validation.files.names import listing
+
+
+def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
+    """The chosen variables of the posterior group. The others are never loaded."""
+    with xr.open_datatree(
+        path,
+        engine="zarr" if path.is_dir() else "h5netcdf",
+        decode_times=False,
+        decode_timedelta=False,
+        # An index loads its coordinate before the size can be checked.
+        create_default_indexes=False,
+        backend_kwargs={"consolidated": False} if path.is_dir() else {"phony_dims": "sort"},
+    ) as tree:
+        if "posterior" not in tree.children and not tree.data_vars:
+            raise InputError(
+                f"{path} has no posterior group. Its groups are {listing(tree.children)}. "
+                "Save the result of sampling."
+            )
+        posterior = tree.children.get("posterior", tree).to_dataset()
+        groups = {"posterior": posterior[choose(list(map(str, posterior.data_vars)))]}
+        for name, array in groups["posterior"].items():
+            _check_variable(array, str(name), path)
+        arrays = list(groups["posterior"].values())
+        if "sample_stats" in tree.children:
+            groups["sample_stats"] = tree.children["sample_stats"].to_dataset()
+            arrays += [a for name, a in groups["sample_stats"].items() if name == "diverging"]
+        limits.check_values([array.shape for array in arrays], path)
+        kept = {"draw": slice(warmup, None)}
+        groups = {name: group.isel(kept, missing_dims="ignore") for name, group in groups.items()}
+        return as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
+
+
+def _check_variable(array: xr.DataArray, name: str, path: Path) -> None:
+    require_numbers(array.dtype, name, path)
+    if not {"chain", "draw"} <= set(array.dims) or not array.size:
+        raise InputError(
+            f"{path}: expected draws of {name!r} along the dimensions chain and draw, but its "
+            f"dimensions are {dict(array.sizes)}. Rename them, or save it with ArviZ."
+        )

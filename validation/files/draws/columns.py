@@ -1,0 +1,78 @@
+"""Arrays that were flattened into columns such as w[0], w.1, w[height] and V[a, b]."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform import InputError
+from validation.draws import AxisLabels
+from validation.files.names import listing
+
+type Entries = list[tuple[tuple[str, ...], int]]
+
+_BRACKETS = re.compile(r"([^\[]+?) ?\[(.+)\]")
+_DOTS = re.compile(r"(.+?)((?:\.[0-9]+)+)")
+_MAX_AXES = 8
+
+
+def split_name(column: str) -> tuple[str, tuple[str, ...]]:
+    """A column's variable and index.
+
+    >>> split_name("V.1.2"), split_name("V[a, b]"), split_name("log.sigma")
+    (('V', ('1', '2')), ('V', ('a', 'b')), ('log.sigma', ()))
+    """
+    if match := _BRACKETS.fullmatch(column):
+        return match[1], tuple(part.strip() for part in re.split(r",|\]\[", match[2]))
+    if match := _DOTS.fullmatch(column):
+        return match[1], tuple(match[2][1:].split("."))
+    return column, ()
+
+
+def group_columns(columns: Iterable[tuple[int, str]]) -> dict[str, Entries]:
+    """For each variable, the index and the column of each of its entries."""
+    variables: dict[str, Entries] = {}
+    for position, column in columns:
+        name, index = split_name(column)
+        variables.setdefault(name, []).append((index, position))
+    return variables
+
+
+def assemble(
+    name: str, entries: Entries, read: Callable[[int], NDArray], path: Path
+) -> tuple[NDArray, AxisLabels]:
+    """One variable as (row, ...), with its labels. The order of the columns does not matter."""
+    indices = [index for index, _ in entries]
+    axes = [_axis(keys) for keys in zip(*indices, strict=False)]
+    shape = tuple(len(axis) for axis in axes)
+    is_grid = len(set(indices)) == len(indices) == math.prod(shape) and all(shape)
+    if not is_grid or len({len(index) for index in indices}) > 1 or len(shape) > _MAX_AXES:
+        found = listing(f"{name}[{','.join(index)}]" if index else name for index in indices)
+        raise InputError(
+            f"{path}: the columns of {name!r} do not form a whole array: {found}. Give every "
+            "entry one column, counted from 0 or from 1, or labelled by name."
+        )
+    entries = sorted(entries, key=lambda e: [a[key] for a, key in zip(axes, e[0], strict=True)])
+    values = np.stack([read(position) for _, position in entries]).T
+    labels = tuple(None if _are_counts(axis) else tuple(axis) for axis in axes)
+    return values.reshape(-1, *shape), labels
+
+
+def _are_counts(keys: Iterable[str]) -> bool:
+    return all(re.fullmatch("[0-9]{1,9}", key) for key in keys)
+
+
+def _axis(keys: tuple[str, ...]) -> dict[str, int]:
+    """Each key's place along the axis. Empty if counted keys have a gap."""
+    distinct = list(dict.fromkeys(keys))
+    if _are_counts(distinct):
+        distinct.sort(key=int)
+        start = min(int(distinct[0]), 1)
+        if [int(key) for key in distinct] != list(range(start, start + len(distinct))):
+            return {}
+    return {key: place for place, key in enumerate(distinct)}

@@ -1,0 +1,53 @@
+"""NumPy archives with one array for each variable, shaped (chain, draw, ...)."""
+
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from closedform import InputError
+from validation.draws import Draws
+from validation.files import limits
+from validation.files.draws.conventions import (
+    DIVERGENCE_NAMES,
+    WEIGHT_NAMES,
+    Choose,
+    require_numbers,
+)
+
+
+def read_npz(path: Path, choose: Choose, warmup: int) -> Draws:
+    """The chosen arrays, loaded only once their declared types and sizes are known to be safe."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+        flags = [name for name in names if name in DIVERGENCE_NAMES][:1]
+        weights = [name for name in names if name in WEIGHT_NAMES][:1]
+        chosen = choose([name for name in names if name not in flags + weights])
+        needed = chosen + flags + weights
+        limits.check_values([_declared_shape(archive, name, path) for name in needed], path)
+        arrays = {}
+        for name in needed:
+            with archive.open(f"{name}.npy") as member:
+                arrays[name] = npy.read_array(member, allow_pickle=False)[:, warmup:]
+    return Draws(
+        {name: arrays[name] for name in chosen},
+        divergences=int(np.count_nonzero(arrays[flags[0]])) if flags else None,
+        log_weights=arrays[weights[0]] if weights else None,
+    )
+
+
+def _declared_shape(archive: zipfile.ZipFile, name: str, path: Path) -> tuple[int, ...]:
+    with archive.open(f"{name}.npy") as member:
+        is_first_version = npy.read_magic(member) == (1, 0)
+        read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(member)
+    require_numbers(dtype, name, path)
+    if len(shape) < 2 or min(shape) < 1:
+        raise InputError(
+            f"{path}: expected {name!r} to be shaped (chain, draw, ...), but its shape is {shape}. "
+            f"For a single chain, save {name}[None]."
+        )
+    return shape

@@ -1,0 +1,104 @@
+"""From the variables of a file to the variables of an exact answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform import InputError
+from validation.draws import Draws
+from validation.files.draws.conventions import Choose
+from validation.files.names import Lookup, fold, listing
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """Which variables are wanted, where each comes from, and which are to be squared."""
+
+    wanted: tuple[str, ...] | None
+    sources: dict[str, tuple[str, ...]]
+    sd: frozenset[str]
+
+    @classmethod
+    def of(
+        cls,
+        var_names: str | Sequence[str] | None,
+        names: Mapping[str, str | Sequence[str]] | None,
+        sd: str | Sequence[str],
+    ) -> Renaming:
+        """See `read_draws`."""
+        sources = {new: _several(old) for new, old in (names or {}).items()}
+        mapped = {fold(old) for olds in sources.values() for old in olds}
+        sources = {f"{old}2": (old,) for old in _several(sd) if fold(old) not in mapped} | sources
+        wanted = None if var_names is None else _several(var_names)
+        for new, olds in sources.items():
+            if not olds or (wanted is not None and new not in wanted):
+                raise InputError(
+                    f"{listing(olds)} would become {new!r}, but the variables to read are "
+                    f"{listing(wanted or sources)}. Pair them with --map NEW=OLD (names=)."
+                )
+        return cls(wanted, sources, frozenset(map(fold, _several(sd))))
+
+    def chooser(self, path: Path) -> Choose:
+        """Picks the variables that must be loaded from a file."""
+        return lambda names: list(dict.fromkeys(sum(self._plan(names, path).values(), ())))
+
+    def apply(self, draws: Draws, path: Path) -> Draws:
+        """The loaded variables under their new names."""
+        values, labels = {}, {}
+        for new, olds in self._plan(list(draws.values), path).items():
+            arrays = [self._squared(old, draws.values[old], path) for old in olds]
+            values[new] = arrays[0] if len(arrays) == 1 else _joined(olds, arrays, path)
+            if len(olds) == 1 and olds[0] in draws.labels:
+                labels[new] = draws.labels[olds[0]]
+        return replace(draws, values=values, labels=labels)
+
+    def _plan(self, names: Sequence[str], path: Path) -> dict[str, tuple[str, ...]]:
+        lookup = Lookup(names, path)
+
+        def find(name: str) -> str:
+            if (position := lookup.find(name)) is None:
+                raise InputError(
+                    f"{path} has no variable {name!r}. It has {listing(names)}. Pair names with "
+                    "--map NEW=OLD (names=), mark a standard deviation with --sd (sd=), or check "
+                    "a subset with --only (var_names=)."
+                )
+            return names[position]
+
+        plan = {new: tuple(map(find, olds)) for new, olds in self.sources.items()}
+        if self.wanted is not None:
+            return {new: plan.get(new) or (find(new),) for new in self.wanted}
+        if not names:
+            raise InputError(f"{path} holds no variables, only the sampler's own records.")
+        used = {old for olds in plan.values() for old in olds}
+        return {name: (name,) for name in names if name not in used} | plan
+
+    def _squared(self, name: str, array: NDArray, path: Path) -> NDArray:
+        if fold(name) not in self.sd:
+            return array
+        if array.ndim > 3 and math.prod(array.shape[2:]) > 1:
+            raise InputError(
+                f"{path}: {name!r} is a matrix, so it is no standard deviation. "
+                "Save the covariance itself."
+            )
+        # The sign stays, so that a negative standard deviation shows as outside the support.
+        with np.errstate(over="ignore"):
+            return array * np.abs(array, dtype=float)
+
+
+def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _joined(names: tuple[str, ...], arrays: list[NDArray], path: Path) -> NDArray:
+    if any(array.ndim > 3 or array.shape[:2] != arrays[0].shape[:2] for array in arrays):
+        raise InputError(
+            f"{path}: only scalars and vectors of one run can be joined, but {listing(names)} "
+            f"have the shapes {[array.shape for array in arrays]}."
+        )
+    return np.concatenate([np.atleast_3d(array) for array in arrays], axis=2)

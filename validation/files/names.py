@@ -1,0 +1,50 @@
+"""Matching the names that a user types to the names in a file."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from closedform import InputError
+
+
+def tidy(name: str) -> str:
+    """A name without stray spaces, and with its accents composed."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    return tidy(name).casefold()
+
+
+def listing(names: Iterable[str], limit: int = 12) -> str:
+    """Names for a message.
+
+    >>> listing("abcd", limit=2)
+    "'a', 'b' and 2 more"
+    """
+    names = list(names)
+    shown = ", ".join(repr(name[:60]) for name in names[:limit]) or "none"
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+class Lookup:
+    """Finds a name by its own spelling, or else regardless of letter case and spaces."""
+
+    def __init__(self, names: Sequence[str], source: object) -> None:
+        self._names, self._source = names, source
+        self._positions: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            self._positions.setdefault(fold(name), []).append(position)
+
+    def find(self, name: str) -> int | None:
+        """The position of `name`, or None if it is absent."""
+        alike = self._positions.get(fold(name), [])
+        matches = [j for j in alike if self._names[j] == tidy(name)] or alike
+        if len(matches) > 1:
+            raise InputError(
+                f"{self._source} has {len(matches)} entries that match {name!r}: "
+                f"{listing(self._names[j] for j in matches)}. Give each a name of its own."
+            )
+        return matches[0] if matches else None

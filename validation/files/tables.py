@@ -1,0 +1,173 @@
+"""Tables of observations."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from types import EllipsisType
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from closedform import InputError
+from validation.files import limits
+from validation.files.delimited.layout import Header
+from validation.files.delimited.numbers import is_missing, is_number
+from validation.files.delimited.sheet import Dialect, Sheet, parse_sheet, read_text
+from validation.files.names import Lookup, fold, listing, tidy
+
+_INDEX_NAME = re.compile(
+    r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0"
+    r"|(.*[ _.])?id|no\.|nr\.?|obs|row ?names?|row"
+)
+_SUMMARY_LABEL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
+
+
+def read_table(
+    path: str | PathLike[str],
+    columns: str | Sequence[str | EllipsisType] | None = None,
+    *,
+    encoding: str = "utf-8",
+    decimal: str | None = None,
+    header: Header = "auto",
+) -> pd.DataFrame:
+    """Read columns of numbers from a CSV file, as a spreadsheet or a script saved it.
+
+    Parameters
+    ----------
+    path
+        Text with commas, semicolons, tabs, bars or spaces between its cells.
+    columns
+        The columns to read, matched regardless of letter case and stray spaces. An ellipsis
+        stands for all other columns of numbers, except an index. That is also the default.
+    encoding
+        The file's text encoding. A byte-order mark is allowed.
+    decimal
+        "." or ",". Needed only where the file leaves it in doubt, as in "1,234".
+    header
+        The row that holds the names, counted from 1, or None if there is none: the columns are
+        then x1, x2 and so on. By default it is found below any title.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Finite floats. ``attrs["notes"]`` lists the columns and title rows that were left out.
+
+    Raises
+    ------
+    closedform.InputError
+        With the row and column of a cell that is missing or no number. No row is dropped.
+    """
+    path = Path(path)
+    dialect = Dialect(encoding=encoding, decimal=decimal, header=header)
+    sheet = parse_sheet(read_text(path, encoding), path, dialect)
+    asked = [...] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+    chosen, notes = _choose(sheet, asked)
+    if len(chosen) > limits.MAX_DATA_COLUMNS:
+        raise InputError(
+            f"{path} has {len(chosen):,} columns of data, and the limit is "
+            f"{limits.MAX_DATA_COLUMNS:,}. Name fewer with --columns (columns=)."
+        )
+    _refuse_summary_label(sheet)
+    values = np.empty((len(sheet.rows), len(chosen)), order="F")
+    for position, column in enumerate(chosen):
+        values[:, position] = sheet.floats(column)
+        if not (finite := np.isfinite(values[:, position])).all():
+            raise sheet.bad_cells(column, np.flatnonzero(~finite))
+    _refuse_sums(sheet, values)
+    if sheet.layout.rows > 1:
+        notes.insert(0, f"The header is row {sheet.layout.rows}; the rows above it were skipped.")
+    frame = pd.DataFrame(values, columns=list(chosen.values()), copy=False)
+    frame.attrs["notes"] = tuple(notes)
+    return frame
+
+
+def _choose(sheet: Sheet, asked: list[str | EllipsisType]) -> tuple[dict[int, str], list[str]]:
+    """The position and name of each column to read, and notes on those left out."""
+    lookup = Lookup(sheet.names, sheet.path)
+    named: dict[str, int] = {}
+    for name in (name for name in asked if isinstance(name, str)):
+        column = lookup.find(name)
+        if column is None:
+            raise InputError(
+                f"{sheet.path} has no column {name!r}. Its header, in row {sheet.layout.rows}, has "
+                f"{listing(filter(None, sheet.names))}. If another row is the header, give it "
+                "with --header-row (header=)."
+            )
+        if column in named.values():
+            raise InputError(f"The column {name!r} is asked for twice. Name each column once.")
+        named[name] = column
+    chosen: dict[int, str] = {}
+    notes: list[str] = []
+    for item in asked:
+        if isinstance(item, str):
+            chosen[named[item]] = tidy(item)
+        else:
+            others, notes = _other_data_columns(sheet, set(named.values()))
+            for column in others:
+                lookup.find(sheet.names[column])  # Refuses a name that two columns share.
+                chosen[column] = sheet.names[column]
+    if not chosen:
+        raise InputError(" ".join([f"{sheet.path} has no column of numbers to read.", *notes]))
+    return chosen, notes
+
+
+def _other_data_columns(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[str]]:
+    data = []
+    left_out: dict[str, list[str]] = {"an index": [], "text": [], "empty": []}
+    for column, name in enumerate(sheet.names):
+        if column in taken:
+            continue
+        filled = [cell for cell in sheet.sample(column) if not is_missing(cell)]
+        if not filled:
+            left_out["empty"] += [name] if name else []
+        elif 2 * sum(map(is_number, filled)) < len(filled):
+            left_out["text"].append(name or f"column {column + 1}")
+        elif not name and column > 0:
+            raise InputError(
+                f"{sheet.path}: column {column + 1} holds numbers but has no name. Name it, or "
+                "choose the columns with --columns (columns=)."
+            )
+        elif _INDEX_NAME.fullmatch(fold(name)):
+            left_out["an index"].append(name or f"column {column + 1}")
+        else:
+            _refuse_row_numbers(sheet, column)
+            data.append(column)
+    notes = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
+    return data, notes
+
+
+def _refuse_row_numbers(sheet: Sheet, column: int) -> None:
+    if len(sheet.rows) < 3 or sheet.columns[column][0].as_py() not in ("0", "1", "0.0", "1.0"):
+        return
+    if (np.diff(sheet.floats(column)) == 1).all():
+        raise InputError(
+            f"{sheet.path}: the column {sheet.names[column]!r} counts the rows, so it may be an "
+            "index or data. Choose the columns with --columns (columns=), with or without it."
+        )
+
+
+def _refuse_summary_label(sheet: Sheet) -> None:
+    for cells in sheet.columns:
+        label = cells[-1].as_py()
+        if _SUMMARY_LABEL.fullmatch(fold(label)) and pc.sum(pc.equal(cells, label)).as_py() == 1:
+            raise _summary_row(sheet, f"is labelled {label!r}")
+
+
+def _refuse_sums(sheet: Sheet, values: np.ndarray) -> None:
+    above, last = values[:-1], values[-1]
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_sum = np.isclose(above.sum(axis=0), last, rtol=1e-9, atol=0).all()
+    # Among a few small counts, the last equals the sum of the others by chance.
+    if is_sum and last.all() and (np.count_nonzero(above, axis=0) >= 4).all():
+        raise _summary_row(sheet, "equals the sum of the rows above")
+
+
+def _summary_row(sheet: Sheet, sign: str) -> InputError:
+    return InputError(
+        f"{sheet.path}, row {sheet.rows[-1]}: the last row {sign}, so it looks like a row of "
+        "totals. Delete it, or move it up if it is an observation."
+    )
