@@ -1,0 +1,7 @@
+"""The same models in PyMC: prior times likelihood, with no use of the exact answers."""
+
+from pymc_models.distributions.inverse_wishart import InverseWishart
+from pymc_models.mean_and_covariance import gaussian
+from pymc_models.regression import linear_regression, linear_regression_unknown_noise
+
+__all__ = ["InverseWishart", "gaussian", "linear_regression", "linear_regression_unknown_noise"]

@@ -1,0 +1,1 @@
+"""The priors and likelihoods that the twins are made of, as PyMC distributions."""

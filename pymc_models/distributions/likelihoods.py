@@ -1,0 +1,91 @@
+"""Likelihoods of all the rows at once, through sufficient statistics.
+
+Each equals the sum of the rows' log densities, constant included. The statistics depend on the
+observed data alone, so they are computed once, and a gradient costs the same at any N.
+"""
+
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pymc.distributions.distribution import Continuous
+from pytensor.tensor import TensorVariable
+from pytensor.tensor.random.op import RandomVariable
+
+from pymc_models.distributions.algebra import LOG_TWO_PI, as_float, half_log_det, whitener
+
+
+def gaussian_log_likelihood(n: Any, centre: Any, root: Any, mean: Any, chol: Any) -> TensorVariable:
+    """Of n rows with the average `centre` and the scatter root' root, under N(mean, chol chol')."""
+    n, B = as_float(n), whitener(chol)
+    squares = pt.square(B @ root.T).sum() + n * pt.square(B @ (mean - centre)).sum()
+    return -n * chol.shape[-1] * LOG_TWO_PI / 2 - n * half_log_det(chol) - squares / 2
+
+
+def regression_log_likelihood(n: Any, root: Any, w: Any, sd: Any) -> TensorVariable:
+    """Of n rows for which [X t]' [X t] = root' root, under t ~ N(X w, sd² I)."""
+    n, root = as_float(n), as_float(root)
+    squares = pt.square(root[:, -1] - root[:, :-1] @ w).sum()
+    return -n * LOG_TWO_PI / 2 - n * pt.log(sd) - squares / (2 * sd**2)
+
+
+class GaussianRowsRV(RandomVariable):
+    name = "gaussian_rows"
+    signature = "(d),(d,d),(n)->(n,d)"
+    dtype = "float64"
+    _print_name = ("GaussianRows", "\\operatorname{GaussianRows}")
+
+    @classmethod
+    def rng_fn(
+        cls, rng: np.random.Generator, mean: Any, chol: Any, rows: Any, size: Any
+    ) -> np.ndarray:
+        if size is None:
+            size = np.broadcast_shapes(mean.shape[:-1], chol.shape[:-2])
+        noise = rng.standard_normal((*size, rows.shape[-1], mean.shape[-1]))
+        return mean[..., None, :] + noise @ chol.mT
+
+
+class GaussianRows(Continuous):
+    """A matrix of n independent rows from N(mean, chol chol')."""
+
+    rv_op = GaussianRowsRV()
+
+    @classmethod
+    def dist(cls, mean: Any, chol: Any, n: int, **kwargs: Any) -> TensorVariable:
+        # PyTensor reads each axis of a draw from the shape of a parameter, hence the zeros.
+        return super().dist([as_float(mean), as_float(chol), pt.zeros(n)], **kwargs)
+
+    def logp(value: Any, mean: Any, chol: Any, rows: Any) -> TensorVariable:
+        n, d = value.shape
+        centre = value.mean(axis=0)
+        centre += (value - centre).mean(axis=0)  # What the first pass lost to rounding.
+        root = pt.linalg.qr(value - centre, mode="r")[:d]
+        return gaussian_log_likelihood(n, centre, root, mean, chol)
+
+
+class LinearResponsesRV(RandomVariable):
+    name = "linear_responses"
+    signature = "(n,p),(p),()->(n)"
+    dtype = "float64"
+    _print_name = ("LinearResponses", "\\operatorname{LinearResponses}")
+
+    @classmethod
+    def rng_fn(cls, rng: np.random.Generator, X: Any, w: Any, sd: Any, size: Any) -> np.ndarray:
+        shape = None if size is None else (*size, X.shape[-2])
+        return rng.normal(np.matvec(X, w), sd[..., None], shape)
+
+
+class LinearResponses(Continuous):
+    """The vector N(X w, sd² I)."""
+
+    rv_op = LinearResponsesRV()
+
+    @classmethod
+    def dist(cls, X: Any, w: Any, sd: Any, **kwargs: Any) -> TensorVariable:
+        return super().dist([as_float(X), as_float(w), as_float(sd)], **kwargs)
+
+    def logp(value: Any, X: Any, w: Any, sd: Any) -> TensorVariable:
+        n, p = X.shape
+        # A rotation leaves |t - X w| as it was, and at most p + 1 rows that are not zero.
+        root = pt.linalg.qr(pt.concatenate([X, value[:, None]], axis=1), mode="r")[: p + 1]
+        return regression_log_likelihood(n, root, w, sd)

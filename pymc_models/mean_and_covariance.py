@@ -1,0 +1,56 @@
+"""Minka's model: Gaussian rows with an unknown mean and covariance."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from closedform.inputs import read_rows
+from closedform.priors import NormalInverseWishart, gaussian_arguments
+from pymc_models.distributions.improper import ImproperCovariance, ScaledFlat
+from pymc_models.distributions.inverse_wishart import InverseWishart
+from pymc_models.distributions.likelihoods import GaussianRows, gaussian_log_likelihood
+from pymc_models.distributions.scaled_normal import ScaledNormal
+from pymc_models.units import gaussian_units
+
+
+def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Model:
+    """The twin of `closedform.gaussian`, with the free variables ``m`` and ``V``.
+
+    Parameters
+    ----------
+    X : array_like, DataFrame or GaussianSummary
+        One observation in each row. The rows become the observed variable ``x``. A summary has
+        no rows, so its likelihood is a Potential, with no predictive draws.
+    prior : {"jeffreys", "independence_jeffreys", "flat"} or NormalInverseWishart
+
+    Examples
+    --------
+    >>> gaussian([[1.0, 2.0], [2.0, 1.0], [4.0, 4.0]]).basic_RVs
+    [V, m, x]
+    """
+    data, belief = gaussian_arguments(X, prior)
+    m_units, V_units = gaussian_units(data, belief)
+    columns = data.columns or getattr(belief, "columns", None) or range(data.width)
+    matrix = ("column", "column_bis")
+
+    with pm.Model(coords=dict.fromkeys(matrix, columns)) as model:
+        if isinstance(belief, NormalInverseWishart):
+            V = InverseWishart(
+                "V", belief.df, scale_chol=belief.scale_cholesky, dims=matrix, **V_units
+            )
+            chol = pt.linalg.cholesky(V)
+            m = ScaledNormal("m", belief.loc, chol, belief.kappa**-0.5, dims="column", **m_units)
+        else:
+            V = ImproperCovariance("V", belief.exponent, data.width, dims=matrix, **V_units)
+            chol = pt.linalg.cholesky(V)
+            m = ScaledFlat("m", chol, 1, dims="column", **m_units)
+
+        if X is data or not data.count:
+            pm.Potential("x", gaussian_log_likelihood(data.count, data.mean, data.factor, m, chol))
+        else:
+            model.add_coord("row", range(data.count))
+            rows = np.array(read_rows(X).values, dtype=float)
+            GaussianRows("x", m, chol, data.count, observed=rows, dims=("row", "column"))
+    return model

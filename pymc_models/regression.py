@@ -1,0 +1,111 @@
+"""Linear regression: Lawrence's model, and the same with an unknown noise variance."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.tensor import TensorVariable
+
+from closedform.inputs import read_rows, read_target
+from closedform.priors import (
+    NormalInverseGamma,
+    WeightPrior,
+    regression_arguments,
+    unknown_noise_arguments,
+)
+from closedform.summaries import RegressionSummary
+from pymc_models.distributions.improper import ImproperVariance, ScaledFlat
+from pymc_models.distributions.likelihoods import LinearResponses, regression_log_likelihood
+from pymc_models.distributions.scaled_normal import ScaledNormal
+from pymc_models.units import dense_root, noise_units, weight_units
+
+
+def linear_regression(
+    X: Any, t: Any = None, *, prior_variance: Any, noise_variance: float, prior_mean: Any = 0.0
+) -> pm.Model:
+    """The twin of `closedform.linear_regression`, with the free variable ``w``.
+
+    Parameters
+    ----------
+    X : array_like, DataFrame or RegressionSummary
+        The design matrix. No intercept is added.
+    t : array_like
+        The observed variable ``t``. A summary holds its own targets and has no rows, so its
+        likelihood is a Potential, with no predictive draws.
+    prior_variance : float or array_like, shape (p,) or (p, p)
+        Infinity gives a flat prior.
+    noise_variance : float
+    prior_mean : float or array_like, shape (p,)
+
+    Examples
+    --------
+    >>> linear_regression([[1, 0], [1, 1]], [1, 3], prior_variance=4, noise_variance=1).basic_RVs
+    [w, t]
+    """
+    data, prior, noise_variance = regression_arguments(
+        X, t, prior_variance=prior_variance, noise_variance=noise_variance, prior_mean=prior_mean
+    )
+    sd = np.sqrt(noise_variance)
+
+    with _model(data, prior) as model:
+        if prior.is_flat:
+            w = ScaledFlat("w", np.eye(data.width), sd, dims="column", **weight_units(data))
+        else:
+            units = weight_units(data, prior, sd)
+            w = ScaledNormal("w", prior.loc, dense_root(prior), 1, dims="column", **units)
+        _observe(X, t, data, w, sd)
+    return model
+
+
+def linear_regression_unknown_noise(
+    X: Any, t: Any = None, *, prior: str | NormalInverseGamma = "independence_jeffreys"
+) -> pm.Model:
+    """The twin of `closedform.linear_regression_unknown_noise`, with ``w`` and ``sigma2`` free.
+
+    Parameters
+    ----------
+    X, t
+        As for `linear_regression`.
+    prior : {"independence_jeffreys", "flat_sigma"} or NormalInverseGamma
+
+    Examples
+    --------
+    >>> linear_regression_unknown_noise([[1, 0], [1, 1], [1, 2]], [1, 3, 4]).basic_RVs
+    [sigma2, w, t]
+    """
+    data, belief = unknown_noise_arguments(X, t, prior)
+
+    if isinstance(belief, NormalInverseGamma):
+        weights = belief.weights
+        w_units = weight_units(data, weights)
+        units = noise_units(data, belief, w_units["initval"])
+        shape, scale = np.float64(belief.shape), np.float64(belief.scale)
+        with _model(data, weights) as model:
+            sd = pt.sqrt(pm.InverseGamma("sigma2", alpha=shape, beta=scale, **units))
+            w = ScaledNormal("w", weights.loc, dense_root(weights), sd, dims="column", **w_units)
+            _observe(X, t, data, w, sd)
+    else:
+        with _model(data) as model:
+            sd = pt.sqrt(ImproperVariance("sigma2", belief.exponent, **noise_units(data)))
+            w = ScaledFlat("w", np.eye(data.width), sd, dims="column", **weight_units(data))
+            _observe(X, t, data, w, sd)
+    return model
+
+
+def _model(data: RegressionSummary, prior: WeightPrior | None = None) -> pm.Model:
+    columns = data.columns or (prior and prior.columns) or range(data.width)
+    return pm.Model(coords={"column": columns})
+
+
+def _observe(X: Any, t: Any, data: RegressionSummary, w: TensorVariable, sd: Any) -> None:
+    """Add the likelihood t ~ N(X w, sd² I) to the model."""
+    if X is data or not data.count:
+        last_row = [np.zeros(data.width), data.residual_norm]
+        root = np.block([[data.factor, data.target[:, None]], last_row])
+        pm.Potential("t", regression_log_likelihood(data.count, root, w, sd))
+        return
+    pm.modelcontext(None).add_coord("row", range(data.count))
+    design = np.array(read_rows(X).values, dtype=float)
+    targets = np.array(read_target(t, X, data.count).values[:, 0], dtype=float)
+    LinearResponses("t", design, w, sd, observed=targets, dims="row")

@@ -1,0 +1,79 @@
+"""Rough centres and sizes, which give each variable its transform and its starting value.
+
+Along each direction they go by the prior or by the data, whichever is tighter. That is near
+enough to the posterior for a sampler's warm-up, without being a formula for it.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from closedform.inputs import Array
+from closedform.priors import (
+    ImproperGaussianPrior,
+    NormalInverseGamma,
+    NormalInverseWishart,
+    WeightPrior,
+)
+from closedform.summaries import GaussianSummary, RegressionSummary
+from closedform.triangular import solve, upper_factor
+from pymc_models.transforms import StandardiseCovariance, StandardiseVariance, StandardiseVector
+
+# The keywords `default_transform` and `initval` of a PyMC distribution.
+type Units = dict[str, Any]
+
+
+def gaussian_units(
+    data: GaussianSummary, prior: NormalInverseWishart | ImproperGaussianPrior
+) -> tuple[Units, Units]:
+    """For m and for V."""
+    centre, size, root, rows = data.mean, max(data.count, 1) ** -0.5, data.factor, float(data.count)
+    if isinstance(prior, NormalInverseWishart):
+        if prior.kappa > data.count:
+            centre = prior.loc
+        size = np.sqrt(prior.kappa / max(prior.kappa, data.count))
+        # V must also stretch over any disagreement between the prior and the data.
+        conflict = np.sqrt(min(prior.kappa, data.count)) * (data.mean - prior.loc)
+        root = upper_factor(np.vstack([root, prior.scale_cholesky.T, conflict]))
+        rows += prior.df
+    typical = root.T / np.sqrt(rows)
+    m_transform = StandardiseVector(centre, size * np.eye(data.width))
+    V_transform = StandardiseCovariance(typical, rows)
+    return _units(m_transform, centre), _units(V_transform, typical @ typical.T)
+
+
+def weight_units(data: RegressionSummary, prior: WeightPrior | None = None, sd: float = 1) -> Units:
+    """For w, under a flat prior if none is given. `sd` is the noise, in the prior's units."""
+    if prior is None:
+        centre, basis = solve(data.factor, data.target), solve(data.factor, np.eye(data.width))
+        return _units(StandardiseVector(centre, basis), centre)
+    # Along `axes` the prior has unit variance and the data have the precision `tightness`².
+    root = dense_root(prior)
+    left, tightness, axes = np.linalg.svd(data.factor @ root / sd)
+    tight = np.flatnonzero(tightness > 1)
+    fitted = left[:, tight].T @ (data.target - data.factor @ prior.loc) / sd / tightness[tight]
+    centre = prior.loc + root @ (fitted @ axes[tight])
+    axes[tight] /= tightness[tight, None]
+    return _units(StandardiseVector(centre, axes.T), centre)
+
+
+def noise_units(
+    data: RegressionSummary, prior: NormalInverseGamma | None = None, w: Array | None = None
+) -> Units:
+    """For σ²: the mean square that least squares leaves or, under a prior, the rough fit `w`."""
+    squares, rows = data.residual_norm**2, float(data.count - data.width)
+    if prior is not None and w is not None:
+        from_prior = solve(dense_root(prior.weights), w - prior.loc, lower=True)
+        from_data = data.target - data.factor @ w
+        squares += from_data @ from_data + from_prior @ from_prior + 2 * prior.scale
+        rows = data.count + 2 * prior.shape
+    return _units(StandardiseVariance(squares / rows, rows), squares / rows)
+
+
+def dense_root(prior: WeightPrior) -> Array:
+    """The lower Cholesky factor of the prior's covariance."""
+    return prior.root if prior.root.ndim == 2 else np.diag(prior.root)
+
+
+def _units(transform: Any, start: Any) -> Units:
+    return {"default_transform": transform, "initval": start}
