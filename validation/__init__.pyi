@@ -1,4 +1,4 @@
-from . import datasets, gallery, plots, problems, samplers
+from . import datasets, gallery, plots, problems, samplers, suite
 from .checks.assertions import assert_matches, assert_passed
 from .checks.draws import compare
 from .checks.evidence import check_evidence
@@ -37,4 +37,5 @@ __all__ = [
     "read_table",
     "run_suite",
     "samplers",
+    "suite",
 ]

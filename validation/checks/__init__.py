@@ -1,0 +1,1 @@
+"""The checks that need no PyMC: draws, kernels, evidence, and reruns until sure."""

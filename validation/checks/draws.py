@@ -1,0 +1,168 @@
+"""The draws check: is this run right?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.diagnosis import causes, defects, doubts
+from validation.diagnosis.analysis import Analysis
+from validation.diagnosis.findings import statistical_findings
+from validation.diagnosis.rows import comparison_rows
+from validation.diagnosis.wording import round_up
+from validation.draws import Draws
+from validation.reports.record import Diagnostics, Finding, Report, Resolution, Verdict
+from validation.statistics.mixing import measure_mixing
+from validation.statistics.repeats import find_repeats
+from validation.targets import Target, align, as_target
+from validation.targets.scoring import rounding_errors, to_scores
+
+
+def compare(
+    draws: Any,
+    exact: Any,
+    *,
+    false_alarm: float = 0.001,
+    var_names: str | Iterable[str] | None = None,
+    tolerance: float | None = None,
+) -> Report:
+    """Test a sampler's draws against an exact answer.
+
+    Parameters
+    ----------
+    draws
+        An ArviZ DataTree, a mapping from name to an array shaped (chain, draw, ...), or `Draws`
+        for walkers, particles and weights. Warm-up must be left out.
+    exact
+        A closedform posterior, a `Whitening`, or a mapping from name to a distribution, ours or
+        SciPy's. A mapping says nothing of how its variables depend on each other.
+    false_alarm
+        The most often that a correct, converged sampler fails, all tests taken together.
+    var_names
+        Check these variables alone.
+    tolerance
+        Accept errors below this size: 0.05 allows a mean to be off by 0.05 sd, an sd by 5% and a
+        correlation by 0.05, in the variables and after whitening.
+
+    Returns
+    -------
+    Report
+        Its verdict is "pass", "fail" or "inconclusive".
+
+    Examples
+    --------
+    >>> import numpy as np, scipy.stats
+    >>> theta = np.random.default_rng(1).beta(3, 9, size=(4, 1000))
+    >>> compare({"theta": theta}, {"theta": scipy.stats.beta(3, 9)}, false_alarm=1e-4).verdict
+    'pass'
+    >>> compare({"theta": theta}, {"theta": scipy.stats.beta(3, 10)}, false_alarm=1e-4).verdict
+    'fail'
+    """
+    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    run, target = align(draws, as_target(exact, var_names))
+    chains, length = next(iter(run.values.values())).shape[:2]
+    blank = Report(
+        check="draws",
+        verdict=Verdict.INCONCLUSIVE,
+        summary="",
+        false_alarm=false_alarm,
+        notes=_notes(target, tolerance),
+        diagnostics=Diagnostics(chains=chains, draws=length, divergences=run.divergences),
+    )
+    run = defects.without_weightless(run)
+    if impossible := defects.impossible_draws(run, target):
+        if defects.rounded_out(run, target):
+            reason = f"{impossible[0].message} Rounding can explain that: keep more digits."
+            return replace(blank, summary=reason)
+        return _failed(blank, impossible)
+    return _judge(replace(blank, draws=run, target=target), run, target, false_alarm, tolerance)
+
+
+def _judge(
+    blank: Report, run: Draws, target: Target, false_alarm: float, tolerance: float
+) -> Report:
+    # Discrete draws repeat by chance, and now and then so does a short stretch of them.
+    discrete = all(map(target.is_discrete, target.shapes))
+    repeats = find_repeats(run.values.values(), stretch=64 if discrete else 16)
+    scores = to_scores(run, target, None if discrete else repeats.copies)
+    rounding = rounding_errors(run, target, scores)
+    findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * rounding.max())
+    doubt = doubts.too_coarse(target, rounding, scores.size)
+    if replayed := defects.replayed(repeats):
+        if not discrete and not doubt:
+            cause = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
+            return _failed(blank, replayed + findings, cause)
+        doubt = doubt or doubts.Doubt(replayed[0].message)
+    if doubt := doubt or doubts.untestable(scores):
+        cause = causes.warm_up_cause(scores)
+        return _failed(blank, findings, cause) if findings else _in_doubt(blank, doubt, cause)
+
+    analysis = Analysis(
+        draws=run,
+        target=target,
+        scores=scores,
+        mixing=measure_mixing(scores),
+        false_alarm=false_alarm,
+        tolerance=tolerance,
+    )
+    blank = _with_figures(blank, analysis)
+    if analysis.rejected:
+        findings = statistical_findings(analysis) + findings
+    if findings:
+        return _failed(blank, findings, causes.likely_cause(analysis, findings))
+    if doubt := doubts.too_little(analysis):
+        return _in_doubt(blank, doubt, causes.warm_up_cause(scores))
+    return passed(blank, analysis.resolution)
+
+
+def _with_figures(report: Report, analysis: Analysis) -> Report:
+    rhat = analysis.mixing.rhat
+    diagnostics = Diagnostics(
+        chains=analysis.scores.z.shape[1],
+        draws=analysis.scores.z.shape[2],
+        ess=float(analysis.ess.min()),
+        rhat=None if rhat is None else float(rhat.max()),
+        divergences=analysis.draws.divergences,
+    )
+    return replace(report, diagnostics=diagnostics, rows=comparison_rows(analysis))
+
+
+def _failed(report: Report, findings: list[Finding], cause: str | None = None) -> Report:
+    return replace(
+        report,
+        verdict=Verdict.FAIL,
+        summary="The draws do not come from the exact distribution.",
+        findings=tuple(findings),
+        likely_cause=cause,
+    )
+
+
+def _in_doubt(report: Report, doubt: doubts.Doubt, cause: str | None) -> Report:
+    return replace(
+        report, summary=doubt.reason, draws_needed=doubt.draws_needed, likely_cause=cause
+    )
+
+
+def passed(report: Report, resolution: Resolution) -> Report:
+    """A pass, with the errors that it rules out."""
+    shift, scale = round_up(resolution.shift or 0), round_up(resolution.scale or 0)
+    return replace(
+        report,
+        verdict=Verdict.PASS,
+        summary=(
+            f"No error found. A mean off by {shift:g} sd, or an sd off by {100 * scale:g}%, "
+            "would have been."
+        ),
+        resolution=Resolution(shift=shift, scale=scale),
+    )
+
+
+def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
+    notes = []
+    if target.joint is None and len(target.shapes) > 1:
+        notes.append("Each variable was tested alone: the exact answer gives no joint law.")
+    if tolerance:
+        notes.append(f"Errors below {tolerance:g} were accepted.")
+    return tuple(notes)

@@ -1,0 +1,135 @@
+"""The evidence check: is this log Z right?"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from closedform import InputError, Posterior
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.diagnosis.wording import round_up, with_interval
+from validation.reports.record import Finding, Report, Resolution, Row, Verdict
+
+FEWEST_REPLICATES = 4
+# Beyond this spread the estimates are far from log-normal, and their bias is unknown.
+LARGEST_SPREAD = 1.0
+COARSEST_RESOLUTION = 1.0
+_MISS_RATE = 0.01
+
+
+def check_evidence(
+    estimates: Any, exact: Any, *, false_alarm: float = 0.001, tolerance: float | None = None
+) -> Report:
+    """Test independent estimates of the log evidence against the exact value.
+
+    An unbiased estimate of Z gives a log that is too low by about half its variance, so any
+    mean error between that and zero is accepted.
+
+    Parameters
+    ----------
+    estimates
+        One estimate of log Z from each independent run, or the DataTree of `pm.sample_smc`.
+    exact
+        A posterior with a proper prior, or the exact log evidence.
+    false_alarm
+        The most often that a correct estimator fails.
+    tolerance
+        Accept errors below this many nats.
+
+    Examples
+    --------
+    >>> estimates = np.random.default_rng(1).normal(-42.0, 0.05, size=20)
+    >>> check_evidence(estimates, -42.0).verdict, check_evidence(estimates, -42.3).verdict
+    ('pass', 'fail')
+    """
+    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    truth = exact.log_evidence if isinstance(exact, Posterior) else exact
+    if not isinstance(truth, Real) or not math.isfinite(truth):
+        raise InputError(f"exact must be a posterior or a finite log evidence; got {exact!r:.80}.")
+    values = _estimates(estimates)
+    report = Report(
+        check="evidence", verdict=Verdict.INCONCLUSIVE, summary="", false_alarm=false_alarm
+    )
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        return _failed(report, f"Estimate {bad[0]} of the log evidence is {values[bad[0]]}.")
+    errors, count = values - float(truth), len(values)
+    bias, spread = float(errors.mean()), float(errors.std(ddof=1)) if count > 1 else 0.0
+    row = Row(name="log evidence", exact_mean=float(truth), sampled_mean=float(values.mean()))
+    report = replace(report, rows=(row,))
+
+    # Markov's inequality needs no law of the errors. It takes a third of the false-alarm rate.
+    if special.logsumexp(errors - tolerance) > math.log(3 * count / false_alarm):
+        return _failed(report, f"The log evidence is too high, by up to {errors.max():.3g}.")
+    if count < FEWEST_REPLICATES or len(np.unique(values)) < count:
+        reason = (
+            f"The error cannot be judged from {len(np.unique(values))} distinct estimates of "
+            f"{count}. Make 10 or more independent runs, each with its own seed."
+        )
+        return replace(report, summary=reason)
+
+    # The log of a skewed estimator has a long lower tail, so each side gets only a sixth.
+    df, error = count - 1, spread / count**0.5
+    allowance = spread**2 / 2
+    lower_error = math.hypot(error, allowance * (2 / df) ** 0.5)
+    scores = (bias - tolerance) / error, (-bias - tolerance - allowance) / lower_error
+    p_value = min(6 * float(special.stdtr(df, -max(scores))), 1.0)
+    if spread > LARGEST_SPREAD and (bias > 0 or p_value > false_alarm or -bias < spread**2 * 2):
+        reason = (
+            f"The estimates vary too much (sd {spread:.2g}) for their bias to be known. "
+            "Use more particles in each run."
+        )
+        return replace(report, summary=reason)
+    if p_value <= false_alarm:
+        margin = float(special.stdtrit(df, 0.975)) * error
+        interval = (bias - margin, bias + margin)
+        message = f"The log evidence is off by {with_interval(bias, interval)}."
+        return _failed(report, message, size=bias, interval=interval, p_value=p_value)
+
+    reach = -special.stdtrit(df, [false_alarm / 6, _MISS_RATE]).sum()
+    # The spread is itself an estimate, so the promise uses an upper bound on it.
+    inflation = (df / special.chdtri(df, 0.9)) ** 0.5
+    resolution = round_up(tolerance + allowance + float(reach * lower_error * inflation))
+    if resolution - tolerance > COARSEST_RESOLUTION:
+        reason = (
+            f"No error was found, but one of {resolution:g} nats could have been missed. "
+            f"Make about {max(10, 4 * count)} runs."
+        )
+        return replace(report, summary=reason)
+    return replace(
+        report,
+        verdict=Verdict.PASS,
+        summary=f"No error found in {count} estimates. One of {resolution:g} nats would have been.",
+        resolution=Resolution(log_evidence=resolution),
+    )
+
+
+def _failed(report: Report, message: str, **figures: Any) -> Report:
+    return replace(
+        report,
+        verdict=Verdict.FAIL,
+        summary="The estimates do not match the exact log evidence.",
+        findings=(Finding(kind="evidence", subject="log evidence", message=message, **figures),),
+    )
+
+
+def _estimates(estimates: Any) -> NDArray[np.float64]:
+    if hasattr(estimates, "children"):
+        stats = estimates.children.get("sample_stats", {})
+        if "log_marginal_likelihood" not in stats:
+            raise InputError("The DataTree holds no log evidence. Pass that of pm.sample_smc.")
+        # One entry for each stage, NaN but for the last, in lists when the stages differ in number.
+        stages = stats["log_marginal_likelihood"].values
+        estimates = [np.asarray(run, dtype=float).ravel()[-1] for run in stages]
+    values = np.atleast_1d(estimates)
+    if values.ndim != 1 or not values.size or values.dtype.kind not in "iuf":
+        raise InputError(
+            "estimates must hold one log evidence from each run; "
+            f"got {values.dtype} shaped {values.shape}."
+        )
+    return values.astype(float)

@@ -1,0 +1,192 @@
+"""The kernel check: is this transition right?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform import InputError
+from closedform.inputs import as_count
+from validation.checks.draws import compare, passed
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.draws import Draws
+from validation.problems import Problem
+from validation.progress import Progress
+from validation.reports.record import Report, Resolution, Verdict
+from validation.targets import Target, as_target
+from validation.targets.custom import Values
+
+type Step = Callable[[Any, np.random.Generator], Any]
+
+# Chains that keep more of their start than this hide too much of a wrong kernel's error.
+LARGEST_MEMORY = 0.5
+_PILOT_CHAINS = 400
+_PILOT_MEMORY = 0.3
+_PILOT_STEPS = (8, 16, 32, 64, 128, 256)
+
+
+def check_kernel(
+    step: Step,
+    exact: Any,
+    *,
+    chains: int = 4000,
+    steps: int | None = None,
+    vectorized: bool = False,
+    false_alarm: float = 0.001,
+    tolerance: float | None = None,
+    seed: int | np.random.Generator | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Test that a transition leaves the exact distribution unchanged.
+
+    Chains that start at independent exact draws stay exact and independent under a right
+    kernel, so their last states are tested with no warm-up and no estimate of autocorrelation.
+
+    Parameters
+    ----------
+    step
+        ``step(state, rng)`` returns the next state, and must not adapt. A state is a mapping
+        from name to value or, when `exact` is a `Problem`, an unconstrained vector.
+    exact
+        As for `compare`, or a `Problem`. Several variables need a joint law.
+    chains
+        How many chains to start.
+    steps
+        Steps for each chain. By default, as many as a separate pilot run takes to forget its
+        start, up to 256.
+    vectorized
+        True if `step` moves all chains at once, along a leading axis.
+    false_alarm, tolerance
+        As for `compare`.
+    seed
+        Fixes the starts and the `rng` given to `step`.
+    progress
+        Called as ``progress(label, done, total)``.
+
+    Examples
+    --------
+    >>> import scipy.stats
+    >>> def step(state, rng):  # should add noise of sd 0.6
+    ...     return {"x": 0.8 * state["x"] + 0.5 * rng.standard_normal(4000)}
+    >>> check_kernel(step, {"x": scipy.stats.norm()}, steps=20, vectorized=True, seed=1).verdict
+    'fail'
+    """
+    check_false_alarm(false_alarm), check_tolerance(tolerance)
+    chains = as_count(chains, "chains")
+    problem = exact if isinstance(exact, Problem) else None
+    target = as_target(problem.exact if problem else exact)
+    if target.joint is None and len(target.shapes) > 1:
+        raise InputError(
+            "Exact starts need the joint law, but a mapping gives each variable's alone. "
+            "Pass a posterior, or a validation.Whitening with its inverse."
+        )
+    rng = np.random.default_rng(seed)
+    move = step if vectorized else _one_at_a_time(step)
+
+    def run(count: int, length: int, label: str) -> tuple[Values, Values]:
+        start = target.unwhiten(rng.standard_normal((count, target.dim)))
+        # Copies, since a step may write into its state.
+        state: Any = {name: np.array(value) for name, value in start.items()}
+        state = np.array(problem.unconstrain(state)) if problem else state
+        for done in range(length):
+            state = move(state, rng)
+            if progress:
+                progress(label, done + 1, length)
+        return start, _checked(problem.constrain(state) if problem else state, start)
+
+    if steps is None:
+        # Chosen on other chains, so that the choice cannot bias the test.
+        for steps in _PILOT_STEPS:
+            pilot = run(chains if vectorized else min(chains, _PILOT_CHAINS), steps, "pilot")
+            if _memory(target, *pilot) < _PILOT_MEMORY:
+                break
+    steps = as_count(steps, "steps")
+    start, end = run(chains, steps, "kernel")
+    last = Draws({name: value[None] for name, value in end.items()}, kind="independent")
+    report = compare(last, target, false_alarm=false_alarm, tolerance=tolerance)
+    note = f"The draws are the last states of {chains:,} chains, {steps:,} steps from exact starts."
+    report = replace(report, check="kernel", notes=(note, *report.notes))
+    if report.verdict == Verdict.FAIL:
+        return replace(report, summary="The kernel does not keep the exact distribution.")
+    return _allow_for_memory(report, _memory(target, start, end), steps)
+
+
+def _allow_for_memory(report: Report, memory: float, steps: int) -> Report:
+    if report.resolution is None:
+        return report
+    if memory > LARGEST_MEMORY:
+        remedy = "Some quantity never changes, so more steps are unlikely to help."
+        if memory < 0.98:
+            remedy = f"Try steps={int(np.ceil(steps * np.log(0.2) / np.log(memory)))}."
+        return replace(
+            report,
+            verdict=Verdict.INCONCLUSIVE,
+            summary=(
+                f"No error was found, but the chains have hardly moved: after {steps:,} steps "
+                f"their correlation with the start is still {memory:.2f}. {remedy}"
+            ),
+            resolution=None,
+        )
+    # The chains have gone only part of the way to whatever law the kernel keeps.
+    shift, scale = (
+        (size or 0) / (1 - memory) for size in (report.resolution.shift, report.resolution.scale)
+    )
+    return passed(report, Resolution(shift=shift, scale=scale))
+
+
+def _one_at_a_time(step: Step) -> Step:
+    def move(states: Any, rng: np.random.Generator) -> Any:
+        if not isinstance(states, Mapping):
+            return np.array([step(state, rng) for state in states])
+        rows = zip(*states.values(), strict=True)
+        moved = [_mapping(step(dict(zip(states, row, strict=True)), rng), states) for row in rows]
+        return {name: np.array([state[name] for state in moved]) for name in states}
+
+    return move
+
+
+def _mapping(state: Any, like: Values) -> Values:
+    if not isinstance(state, Mapping) or not state.keys() >= like.keys():
+        raise InputError(
+            f"step must return the next state, a mapping with the names {list(like)}; "
+            f"got {state!r:.80}."
+        )
+    return state
+
+
+def _checked(end: Any, start: Values) -> Values:
+    arrays = {name: np.asarray(_mapping(end, start)[name]) for name in start}
+    for name, array in arrays.items():
+        if array.shape != start[name].shape:
+            raise InputError(
+                f"step must keep the shape of {name}: it was {start[name].shape} over all "
+                f"chains, and became {array.shape}."
+            )
+    return arrays
+
+
+def _memory(target: Target, start: Values, end: Values) -> float:
+    """The largest correlation of start and end: of a coordinate, a square, a direction or radius."""
+    if not all(inside.all() for inside in target.in_support(end).values()):
+        return 0.0  # such a run fails, however little it moved
+    if all(np.array_equal(start[name], end[name]) for name in start):
+        return 1.0
+    before, after = target.scores(start), target.scores(end)
+    pairs = [(before, after), (before**2, after**2)]
+    pairs += [(start[name], end[name]) for name in start if target.is_discrete(name)]
+    memories = []
+    for block in target.block_slices:
+        a, b = before[:, block], after[:, block]
+        pairs.append(((a**2).sum(axis=1), (b**2).sum(axis=1)))
+        by_chance = 2 * (a.shape[1] / len(a)) ** 0.5
+        memories.append(np.linalg.norm(_standard(a).T @ _standard(b) / len(a), 2) - by_chance)
+    memories += [np.abs((_standard(a) * _standard(b)).mean(axis=0)).max() for a, b in pairs]
+    return min(float(max(memories)), 1.0)
+
+
+def _standard(x: NDArray[Any]) -> NDArray[np.float64]:
+    return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12)

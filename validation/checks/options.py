@@ -1,0 +1,26 @@
+"""Checks of the options that several checks share."""
+
+import math
+from numbers import Real
+
+from closedform import InputError
+
+
+def check_false_alarm(false_alarm: float) -> float:
+    if not isinstance(false_alarm, Real) or not 0 < false_alarm <= 0.5:
+        raise InputError(
+            "false_alarm is the chance that a correct sampler fails, such as 0.001. It must be "
+            f"above 0 and at most 0.5; got {false_alarm!r}."
+        )
+    return float(false_alarm)
+
+
+def check_tolerance(tolerance: float | None) -> float:
+    if tolerance is None:
+        return 0.0
+    if not isinstance(tolerance, Real) or not 0 <= tolerance < math.inf:
+        raise InputError(
+            "tolerance is the size of error to accept, such as 0.05. It must be finite and not "
+            f"negative; got {tolerance!r}."
+        )
+    return float(tolerance)

@@ -1,0 +1,135 @@
+"""Rerun a sampler while in doubt, for a test that does not flake."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from closedform import InputError
+from closedform.inputs import as_count
+from validation.checks.draws import compare
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.progress import Progress
+from validation.reports.record import Report, Verdict
+from validation.targets import as_target
+
+# The range of levels at which the false alarms of one run have been measured.
+_MEASURED_LEVELS = (0.001, 0.01)
+_LARGEST_GROWTH = 8
+
+
+def check_sequential(
+    rerun: Callable[[int, np.random.Generator], Any],
+    exact: Any,
+    *,
+    false_alarm: float = 1e-6,
+    draws: int = 1000,
+    max_draws: int | None = None,
+    resolution: float | None = None,
+    var_names: str | Iterable[str] | None = None,
+    tolerance: float | None = None,
+    seed: int | np.random.Generator | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Compare fresh, longer runs with the exact answer until the verdict is sure.
+
+    A correct sampler usually passes on the first run. A fail must repeat on independent runs,
+    so that a tiny overall rate is the product of rates large enough to have been measured.
+
+    Parameters
+    ----------
+    rerun
+        ``rerun(draws, rng)`` makes a new run of `draws` draws a chain, with all its randomness
+        from `rng`, and returns it in a form that `compare` takes.
+    exact, var_names, tolerance
+        As for `compare`.
+    false_alarm
+        The most often that a correct, converged sampler fails, all runs taken together.
+    draws, max_draws
+        The first run's length, and the longest allowed: by default, 64 times the first.
+    resolution
+        Go on until a pass rules out errors of this size: 0.05 is 0.05 sd in a mean, 5% in an sd.
+    seed
+        Fixes the generators given to `rerun`.
+    progress
+        Called as ``progress(label, done, total)`` before each run.
+
+    Examples
+    --------
+    >>> import scipy.stats
+    >>> def rerun(draws, rng):
+    ...     return {"theta": rng.beta(3, 9, size=(4, draws))}
+    >>> check_sequential(rerun, {"theta": scipy.stats.beta(3, 9)}, seed=1).verdict
+    'pass'
+    """
+    false_alarm, target = check_false_alarm(false_alarm), as_target(exact, var_names)
+    draws = as_count(draws, "draws")
+    max_draws = as_count(64 * draws if max_draws is None else max_draws, "max_draws")
+    if max_draws < draws:
+        raise InputError(f"max_draws ({max_draws}) must be at least draws ({draws}).")
+    if resolution is not None and not resolution > check_tolerance(tolerance):
+        raise InputError(f"resolution must be above the tolerance, and 0; got {resolution!r}.")
+    # Runs at least double, which bounds how many of them can open a streak of fails.
+    openings = math.ceil(math.log2(max_draws / draws)) + 1
+    needed, level = streak_rule(false_alarm, openings)
+    rng = np.random.default_rng(seed)
+    history: list[tuple[int, Report]] = []
+    streak = 0
+    while True:
+        if progress:
+            progress(f"run of {draws:,} draws", len(history), openings + needed - 1)
+        report = compare(
+            rerun(draws, rng.spawn(1)[0]), target, false_alarm=level, tolerance=tolerance
+        )
+        report = _held_to(report, resolution)
+        history.append((draws, report))
+        streak = streak + 1 if report.verdict == Verdict.FAIL else 0
+        if report.verdict == Verdict.PASS or streak == needed:
+            break
+        if draws == max_draws and not streak:
+            break
+        draws = min(max_draws, math.ceil(draws * _growth(report)))
+    runs = ", ".join(f"{length:,} ({run.verdict})" for length, run in history)
+    note = f"Draws a chain in each run: {runs}. A fail takes {needed} in a row."
+    return replace(report, false_alarm=false_alarm, notes=(*report.notes, note))
+
+
+def streak_rule(false_alarm: float, openings: int) -> tuple[int, float]:
+    """How many fails in a row make a fail, and each run's level.
+
+    >>> needed, level = streak_rule(1e-6, openings=7)
+    >>> needed, round(level, 4)
+    (3, 0.0052)
+    """
+    lowest, highest = _MEASURED_LEVELS
+    each = false_alarm / openings
+    needed = max(1, math.ceil(math.log(each) / math.log(lowest)))
+    return needed, min(highest, each ** (1 / needed))
+
+
+def _held_to(report: Report, wanted: float | None) -> Report:
+    """Withhold a pass that is coarser than the user asked for."""
+    if wanted is None or report.resolution is None or report.diagnostics is None:
+        return report
+    reached = max(report.resolution.shift or 0, report.resolution.scale or 0)
+    if reached <= wanted:
+        return report
+    size = report.diagnostics.chains * report.diagnostics.draws
+    return replace(
+        report,
+        verdict=Verdict.INCONCLUSIVE,
+        summary=f"No error was found, but the resolution is {reached:g}, not {wanted:g}.",
+        resolution=None,
+        draws_needed=math.ceil(1.2 * size * (reached / wanted) ** 2),
+    )
+
+
+def _growth(report: Report) -> float:
+    if report.verdict == Verdict.FAIL or report.diagnostics is None:
+        return 2
+    size = report.diagnostics.chains * report.diagnostics.draws
+    return min(max((report.draws_needed or math.inf) / size, 2), _LARGEST_GROWTH)

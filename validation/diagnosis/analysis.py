@@ -1,0 +1,89 @@
+"""A run with every test made: what the findings, causes and doubts are read from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.draws import Draws
+from validation.reports.record import Resolution
+from validation.statistics.battery import Outcome, run_battery
+from validation.statistics.mixing import Mixing
+from validation.statistics.scores import Scores
+from validation.targets import Target
+from validation.targets.scoring import sensitivities
+
+# Faults of the stated size are promised to pass under 5% of the time. The rest is a margin for
+# the error of the standard errors.
+_MISS_RATE = 0.01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    draws: Draws
+    target: Target
+    scores: Scores
+    mixing: Mixing
+    false_alarm: float
+    tolerance: float
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return run_battery(self.scores, self.mixing.band, self.tolerance)
+
+    @cached_property
+    def shape_outcomes(self) -> list[Outcome]:
+        """The tests again without errors of location and scale, which also show in the others."""
+        return run_battery(self.scores.standardised(), self.mixing.band, self.tolerance)
+
+    @cached_property
+    def sensitivity(self) -> NDArray[np.float64]:
+        return sensitivities(self.draws, self.target, self.scores)
+
+    @property
+    def rejected(self) -> bool:
+        return any(outcome.p_values.min() <= self.false_alarm for outcome in self.outcomes)
+
+    @cached_property
+    def shifts(self) -> NDArray[np.float64]:
+        """The mean of each coordinate's score."""
+        return self.outcomes[0].family.means
+
+    @cached_property
+    def ratios(self) -> NDArray[np.float64]:
+        """The standard deviation of each coordinate's score."""
+        second_moments = 1 + 2**0.5 * self.outcomes[1].family.means
+        return np.sqrt(np.maximum(second_moments - self.shifts**2, 1e-12))
+
+    @cached_property
+    def ess(self) -> NDArray[np.float64]:
+        """Effective draws of each coordinate, or of its square where those are fewer."""
+        times = np.maximum(self.outcomes[0].times, self.outcomes[1].times)
+        return self.scores.size / times / self.scores.weight_cost
+
+    @cached_property
+    def resolution(self) -> Resolution:
+        """The errors that would have failed, in the coordinate where that is hardest."""
+        power = -special.stdtrit(self.outcomes[0].df, _MISS_RATE)
+        location, scale = self.outcomes[:2]
+        shifts = location.allowed + location.margin(self.false_alarm) + power * location.errors
+        # An sd of r gives z^2 the mean r^2, and a standard error r^2 times as large.
+        reach = 2**0.5 * (scale.margin(self.false_alarm) + power * scale.errors)
+        squares = (1 + 2**0.5 * scale.allowed) / np.maximum(1 - reach, 1e-6)
+        return Resolution(
+            shift=float((shifts / self.sensitivity[0]).max()),
+            scale=float((squares ** (0.5 / self.sensitivity[1])).max() - 1),
+        )
+
+    def name(self, row: int) -> str:
+        coordinate = self.target.coordinates[row]
+        return f"conditional {coordinate.label}" if coordinate.conditional else coordinate.label
+
+    def interval(self, estimate: float, error: float) -> tuple[float, float]:
+        """A 95% interval."""
+        margin = float(special.stdtrit(self.outcomes[0].df, 0.975) * error)
+        return estimate - margin, estimate + margin

@@ -1,0 +1,64 @@
+"""Guess a cause from the pattern of the findings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from validation.diagnosis.analysis import Analysis
+from validation.reports.record import Finding
+from validation.statistics.scores import Scores
+
+SHARED_STREAM = "The chains share random numbers, or are copies. Give each chain its own seed."
+LOOP = "The sampler is in a loop, as when its generator is seeded again at every step."
+_WARM_UP = "Warm-up left in: the first draws lie far out and the later ones do not. Drop them."
+
+
+def warm_up_cause(scores: Scores) -> str | None:
+    length = scores.z.shape[2]
+    if length < 20 or not scores.in_time_order:
+        return None
+    late = (scores.z[:, :, length // 2 :] ** 2).mean(axis=(1, 2))
+    starts = [scores.z[:, :, :stop] for stop in (1, length // 10)]
+    first, early = ((start**2).mean(axis=(1, 2)) for start in starts)
+    settled = late.max() < 4
+    return _WARM_UP if settled and ((early > 4 * late + 1).any() or first.max() > 40) else None
+
+
+def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
+    kinds = {finding.kind for finding in findings}
+    if "chain dependence" in kinds:
+        return SHARED_STREAM
+    if cause := warm_up_cause(analysis.scores):
+        return cause
+    if analysis.mixing.disagreeing is not None:
+        return "The chains disagree with each other, so some have not found the posterior."
+    natural = analysis.ratios[: analysis.scores.natural]
+    if any(f.kind == "correlation" and _is_missing(f) for f in findings):
+        if natural.max() < 1.03 and np.median(natural) < 0.95:
+            return "Correlations missing and marginals too narrow, as a mean-field method gives."
+        if np.abs(natural - 1).max() < 0.1:
+            return (
+                "Marginals right but correlations missing: the entries were updated, drawn or "
+                "shuffled apart from each other."
+            )
+    if findings[0].kind in ("location", "scale", "correlation") and "scale" in kinds:
+        if np.quantile(analysis.ratios, 0.9) < 1 and np.median(analysis.ratios) < 0.99:
+            return (
+                "Too narrow in every direction: a term of the density counted twice, or an "
+                "acceptance ratio that favours moves inwards."
+            )
+        if np.quantile(analysis.ratios, 0.1) > 1 and np.median(analysis.ratios) > 1.01:
+            return (
+                "Too wide in every direction: a term of the density missing or tempered, or "
+                "moves accepted too readily."
+            )
+    if analysis.draws.divergences:
+        return "Divergent transitions keep the sampler out of part of the posterior."
+    if findings[0].kind == "location":
+        return "A different density was sampled: check the prior, the Jacobian and the data."
+    return None
+
+
+def _is_missing(correlation: Finding) -> bool:
+    sampled = correlation.size or 0.0
+    return abs(sampled) < 0.3 * abs(sampled - (correlation.error or 0.0))

@@ -1,0 +1,138 @@
+"""Faults that need no estimate of autocorrelation: impossible, far-out and replayed draws."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.draws import Draws
+from validation.reports.record import Finding
+from validation.statistics.battery import OUTLIER_SHARE
+from validation.statistics.repeats import Repeats
+from validation.statistics.scores import Scores
+from validation.targets import Target
+from validation.targets.rounding import blurred, relative_precision
+from validation.targets.scoring import normalised_weights, pieces, pooled, select
+
+_MOST_ROUNDED_OUT = 1000
+
+
+def without_weightless(draws: Draws) -> Draws:
+    """Overwrite draws of weight zero, which may lie anywhere, with one that counts."""
+    weights = normalised_weights(draws)
+    if weights is None or weights.all():
+        return draws
+    values = {name: array.copy() for name, array in draws.values.items()}
+    for array in values.values():
+        array[weights == 0] = array[np.unravel_index(weights.argmax(), weights.shape)]
+    return replace(draws, values=values)
+
+
+def impossible_draws(draws: Draws, target: Target) -> list[Finding]:
+    """Draws that are not finite, or else those that lie outside the support."""
+    findings = []
+    for name, array in draws.values.items():
+        bad = ~np.isfinite(array)
+        if bad.any():
+            chain, draw, *index = np.argwhere(bad)[0].tolist()
+            count = bad.reshape(*array.shape[:2], -1).any(axis=2).sum()
+            first = f"{target.label(name, tuple(index))} = {array[chain, draw, *index]}"
+            message = f"{name} is not finite in {_draws(count)}, first at {_place(chain, draw)}"
+            findings.append(Finding(kind="support", subject=name, message=f"{message}: {first}."))
+    if findings:
+        return findings
+    length = next(iter(draws.values.values())).shape[1]
+    for name, outside in _outside(draws, target).items():
+        if len(outside):
+            place = _place(*divmod(outside[0], length))
+            message = f"{name} is outside its support in {_draws(len(outside))}, first at {place}."
+            findings.append(Finding(kind="support", subject=name, message=message))
+    return findings
+
+
+def rounded_out(draws: Draws, target: Target) -> bool:
+    """Whether rounding can explain every draw outside the support, as of a thin covariance."""
+    values = pooled(draws)
+    if not all(np.isfinite(array).all() for array in values.values()):
+        return False
+    outside = np.unique(np.concatenate(list(_outside(draws, target).values())))
+    if len(outside) > _MOST_ROUNDED_OUT:
+        return False
+    precision = {name: 2 * relative_precision(array) for name, array in values.items()}
+    rescued = np.zeros(len(outside), dtype=bool)
+    for pattern in range(1, 33):
+        moved = {name: blurred(x[outside], precision[name], pattern) for name, x in values.items()}
+        rescued |= np.logical_and.reduce(list(target.in_support(moved).values()))
+    return bool(rescued.all())
+
+
+def _outside(draws: Draws, target: Target) -> dict[str, NDArray[np.intp]]:
+    values = pooled(draws)
+    parts = [target.in_support(select(values, piece)) for piece in pieces(values)]
+    return {name: np.flatnonzero(~np.concatenate([p[name] for p in parts])) for name in parts[0]}
+
+
+def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -> list[Finding]:
+    """Draws so far out that the whole run should hold none.
+
+    The bound adds up the chances of all draws, so it holds under any dependence, and can fail a
+    chain that is stuck far away. `slack` is an error of location and scale to forgive.
+    """
+    if scores.weights is not None:
+        return []
+    tests = scores.size * (len(scores.z) + len(scores.blocks))
+    level = false_alarm * OUTLIER_SHARE / tests
+    distances = np.maximum(scores.z.max(axis=(1, 2)), -scores.z.min(axis=(1, 2)))
+    row = int(distances.argmax())
+    limit = -special.ndtri(level / 2) * (1 + slack) + slack
+    if distances[row] > limit:
+        coordinate = target.coordinates[row]
+        subject = f"conditional {coordinate.label}" if coordinate.conditional else coordinate.label
+        score = (distances[row] - slack) / (1 + slack)
+        chance = 2 * special.ndtr(-float(score)) * tests / OUTLIER_SHARE
+        return [_outlier(subject, np.abs(scores.z[row]), limit, chance)]
+    for block in scores.blocks:
+        z = scores.z[block]
+        radii = np.sqrt(np.einsum("kcn,kcn->cn", z, z)) / (1 + 2 * slack)
+        limit = special.chdtri(len(z), level) ** 0.5
+        if radii.max() > limit:
+            chance = special.chdtrc(len(z), float(radii.max()) ** 2) * tests / OUTLIER_SHARE
+            subject = ", ".join(dict.fromkeys(c.variable for c in target.coordinates[block]))
+            return [_outlier(subject, radii, limit, chance)]
+    return []
+
+
+def _outlier(subject: str, distances: NDArray[Any], limit: float, chance: float) -> Finding:
+    chain, draw = np.unravel_index(distances.argmax(), distances.shape)
+    worst, count = float(distances.max()), int((distances > limit).sum())
+    return Finding(
+        kind="outlier",
+        subject=subject,
+        message=(
+            f"{subject} lies beyond the equivalent of {limit:.1f} sd in {_draws(count)}, where "
+            f"there should be none; the farthest is {worst:.3g} sd out, at {_place(chain, draw)}."
+        ),
+        size=worst,
+        p_value=float(chance),
+    )
+
+
+def replayed(repeats: Repeats) -> list[Finding]:
+    if repeats.replay is None:
+        return []
+    first, again = repeats.replay
+    message = f"The draws from {_place(*again)} repeat those from {_place(*first)} exactly."
+    kind = "loop" if first[0] == again[0] else "chain dependence"
+    return [Finding(kind=kind, subject=f"chain {again[0]}", message=message)]
+
+
+def _place(chain: Any, draw: Any) -> str:
+    return f"chain {chain}, draw {draw}"
+
+
+def _draws(count: Any) -> str:
+    return "1 draw" if count == 1 else f"{count:,} draws"

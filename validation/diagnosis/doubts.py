@@ -1,0 +1,127 @@
+"""Reasons why a run can neither pass nor fail."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from validation.diagnosis.analysis import Analysis
+from validation.diagnosis.wording import round_up
+from validation.draws import Draws
+from validation.statistics.battery import NARROWEST_BAND
+from validation.statistics.mixing import weight_tail_index
+from validation.statistics.scores import Scores
+from validation.targets import Target
+
+FEWEST_DRAWS_A_CHAIN = 50
+FEWEST_EFFECTIVE_DRAWS = 400
+LARGEST_RHAT = 1.1
+# A pass that could not see half a standard deviation would say too little.
+COARSEST_SHIFT = 0.5
+_ENOUGH_RUNS = 12
+_STUCK_VARIANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Doubt:
+    reason: str
+    draws_needed: int | None = None
+
+
+def untestable(scores: Scores) -> Doubt | None:
+    """Why no standard error can be trusted, so that no test of a mean is made."""
+    _, chains, length = scores.z.shape
+    if (scores.size if scores.kind == "independent" else length) < FEWEST_DRAWS_A_CHAIN:
+        return Doubt(
+            f"Chains of {length} draws are too short to judge; each needs {FEWEST_DRAWS_A_CHAIN} "
+            f"or more, and the run {FEWEST_EFFECTIVE_DRAWS} effective draws.",
+            max(chains * 2 * FEWEST_DRAWS_A_CHAIN, 5 * FEWEST_EFFECTIVE_DRAWS),
+        )
+    if scores.kind == "particles" and chains <= NARROWEST_BAND:
+        return _too_few_runs(scores)
+    if scores.weights is not None and (index := weight_tail_index(scores.weights)) > 0.5:
+        return Doubt(
+            f"A few weights dominate (Pareto shape {index:.2f}, above 0.5), so the error of a "
+            "weighted mean cannot be estimated. Use a wider proposal."
+        )
+    return None
+
+
+def too_coarse(target: Target, rounding: np.ndarray, size: int) -> Doubt | None:
+    """Rounding adds its square to every variance, which must stay well below the run's noise."""
+    row = int(rounding.argmax())
+    if rounding[row] < 0.5 * size**-0.25:
+        return None
+    return Doubt(
+        f"The draws are stored too coarsely: rounding alone moves {target.coordinates[row].label} "
+        f"by {rounding[row]:.2g} sd. Keep more digits (float64), or centre the data."
+    )
+
+
+def too_little(analysis: Analysis) -> Doubt | None:
+    """Why a run in which no error was found has not earned a pass."""
+    scores, mixing = analysis.scores, analysis.mixing
+    if stuck := _stuck(analysis.draws, analysis.target, scores):
+        return stuck
+    if scores.kind == "particles" and scores.z.shape[1] < _ENOUGH_RUNS:
+        coarse = analysis.resolution.shift - analysis.tolerance > COARSEST_SHIFT
+        if coarse or analysis.ess.min() < FEWEST_EFFECTIVE_DRAWS:
+            return _too_few_runs(scores)
+    slowest = int(analysis.ess.argmin())
+    ess = analysis.ess[slowest]
+    rhat = 1.0 if mixing.rhat is None else mixing.rhat.max()
+    # R-hat squared less one falls as one over the length of the chains.
+    growth = max(2.0, 2 * FEWEST_EFFECTIVE_DRAWS / ess, min((rhat**2 - 1) / 0.05, scores.size))
+    needed = int(round_up(scores.size * growth))
+    if mixing.rhat is not None and rhat > LARGEST_RHAT:
+        name = analysis.name(int(mixing.rhat.argmax()))
+        return Doubt(f"The chains have not mixed: R-hat is {rhat:.3g} for {name}.", needed)
+    if ess < FEWEST_EFFECTIVE_DRAWS:
+        return Doubt(
+            f"No error was found, but {analysis.name(slowest)} has only about {ess:.0f} effective "
+            f"draws; a pass needs {FEWEST_EFFECTIVE_DRAWS}.",
+            needed,
+        )
+    if mixing.disagreeing is not None:
+        return Doubt(
+            f"The chains disagree about {analysis.name(mixing.disagreeing)} by more than their "
+            "own movement explains.",
+            needed,
+        )
+    if (shift := analysis.resolution.shift - analysis.tolerance) > COARSEST_SHIFT:
+        return Doubt(
+            f"No error was found, but a mean could be off by {shift:.2g} sd unseen: the draws "
+            "drift too slowly, or vary too little, to measure their own error.",
+            int(round_up(scores.size * min(max(2, (1.5 * shift / COARSEST_SHIFT) ** 2), 16))),
+        )
+    return None
+
+
+def _stuck(draws: Draws, target: Target, scores: Scores) -> Doubt | None:
+    if scores.kind == "independent":
+        return None
+    variances = np.array([row.var(axis=1) for row in scores.z])
+    for row, coordinate in enumerate(target.natural):
+        if target.is_discrete(coordinate.variable):
+            # A discrete value's score is partly random, so it moves even when the chain does not.
+            x = draws.values[coordinate.variable][:, :, *coordinate.index]
+            variances[row] = (x != x[:, :1]).any(axis=1)
+    row, chain = np.unravel_index(variances.argmin(), variances.shape)
+    if variances[row, chain] >= _STUCK_VARIANCE:
+        return None
+    sd = variances[row, chain] ** 0.5
+    motion = f"barely moves (its sd is {sd:.2g} of exact)" if sd > 1e-5 else "never moves"
+    return Doubt(
+        f"Chain {chain} is stuck: {target.coordinates[row].label} {motion}. More draws are "
+        "unlikely to help; check the step size and the acceptance rule."
+    )
+
+
+def _too_few_runs(scores: Scores) -> Doubt:
+    _, runs, particles = scores.z.shape
+    return Doubt(
+        "Particles share ancestors, so only the spread between independent runs shows their "
+        f"error, and {runs} is too few. Make {_ENOUGH_RUNS} or more runs (chains=).",
+        _ENOUGH_RUNS * particles,
+    )

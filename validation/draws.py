@@ -1,0 +1,126 @@
+"""A sampler's output, with what the checks must know about how it was made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closedform import InputError
+from validation.statistics.scores import Kind
+
+type AxisLabels = tuple[tuple[str, ...] | None, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Draws:
+    """Draws, and how they depend on each other.
+
+    A plain mapping or an ArviZ DataTree is enough for MCMC chains. Use this for anything else.
+
+    Parameters
+    ----------
+    values
+        Maps each variable's name to an array shaped (chain, draw, ...).
+    kind
+        "chains": independent Markov chains. Also right for independent or resampled draws.
+        "independent": every draw is independent, so no autocorrelation is estimated.
+        "ensemble": the chains are walkers that interact, as in emcee.
+        "particles": each chain is one SMC run. Its particles share ancestors in ways that the
+        output does not show, so errors are judged by the spread between runs alone.
+    log_weights
+        Importance weights shaped (chain, draw), up to a constant (for particles, one per run).
+    divergences
+        How many transitions diverged, for the report.
+    labels
+        For a variable, the names along each of its axes, or None for an axis without. They are
+        matched by name to the exact posterior's columns.
+
+    Examples
+    --------
+    >>> Draws({"x": np.zeros((32, 500))}, kind="ensemble")
+    Draws(x: (32, 500), kind='ensemble')
+    """
+
+    values: Mapping[str, Any]
+    kind: Kind = "chains"
+    log_weights: ArrayLike | None = None
+    divergences: int | None = None
+    labels: Mapping[str, AxisLabels] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        kinds = get_args(Kind.__value__)
+        if self.kind not in kinds:
+            raise InputError(f"kind must be one of {', '.join(kinds)}; got {self.kind!r}.")
+        if not isinstance(self.values, Mapping):
+            raise InputError(
+                "values must map each variable's name to an array shaped (chain, draw, ...); "
+                f"got a {type(self.values).__name__}."
+            )
+
+    def __repr__(self) -> str:
+        shapes = "".join(f"{name}: {np.shape(value)}, " for name, value in self.values.items())
+        return f"Draws({shapes}kind={self.kind!r})"
+
+
+def as_draws(draws: Any) -> Draws:
+    """Take `Draws`, an ArviZ DataTree, an xarray Dataset, or a mapping from name to array."""
+    if isinstance(draws, Draws):
+        return draws
+    if hasattr(draws, "data_vars"):
+        return _from_xarray(draws)
+    if isinstance(draws, Mapping):
+        if any(hasattr(value, "dims") for value in draws.values()):
+            return _from_arrays(draws)
+        return Draws(draws)
+    raise InputError(
+        "draws must be an ArviZ DataTree or a mapping from name to an array shaped "
+        f"(chain, draw, ...), such as {{'w': array}}; got a {type(draws).__name__}."
+    )
+
+
+def _from_xarray(tree: Any) -> Draws:
+    groups = getattr(tree, "children", {})
+    if not groups:
+        return _from_arrays(tree.data_vars)
+    if "posterior" not in groups:
+        raise InputError(
+            f"The DataTree has no posterior group, only {', '.join(groups)}. "
+            "Pass the group that holds the draws."
+        )
+    arrays: dict[str, Any] = {}
+    for name in ("posterior_predictive", "predictions", "posterior"):
+        arrays |= groups[name].data_vars if name in groups else {}
+    stats = groups["sample_stats"].data_vars if "sample_stats" in groups else {}
+    kind: Kind = "chains"
+    if "log_marginal_likelihood" in stats:
+        kind = "particles"
+    elif "emcee" in (node.attrs.get("inference_library") for node in (tree, tree["posterior"])):
+        kind = "ensemble"
+    divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
+    return _from_arrays(arrays, kind, divergences)
+
+
+def _from_arrays(
+    arrays: Mapping[str, Any], kind: Kind = "chains", divergences: int | None = None
+) -> Draws:
+    values, labels = {}, {}
+    for name, array in arrays.items():
+        if hasattr(array, "dims"):
+            leading = [dim for dim in ("chain", "draw") if dim in array.dims]
+            axes = [dim for dim in array.dims if dim not in leading]
+            # By position, since a matrix may use one dimension for both of its axes.
+            order = [array.dims.index(dim) for dim in leading]
+            if len(leading) == 2:
+                labels[str(name)] = tuple(_text_labels(array, dim) for dim in axes)
+            array = np.moveaxis(array.values, order, range(len(order)))
+        values[str(name)] = array
+    return Draws(values, kind=kind, divergences=divergences, labels=labels)
+
+
+def _text_labels(array: Any, dim: str) -> tuple[str, ...] | None:
+    labels = array.coords[dim].values.tolist() if dim in array.coords else [0]
+    return tuple(labels) if all(isinstance(label, str) for label in labels) else None

@@ -1,0 +1,1 @@
+"""One question, asked of whitened draws: are these chains stationary at N(0, I)?"""

@@ -1,0 +1,149 @@
+"""Run every family of tests under one family-wise false-alarm rate."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.statistics.families import Family, marginal_families
+from validation.statistics.joint import chain_pairs, joint_families
+from validation.statistics.long_run import WIDEST_BAND, long_run_variance
+from validation.statistics.scores import Scores, Series, chunks, mean_square
+
+# Each kind's share of the false-alarm rate, split evenly among its features (Bonferroni).
+SHARES = {
+    "location": 16,
+    "scale": 18,
+    "skew": 6,
+    "tails": 6,
+    "shape": 3,
+    "pooled location": 5,
+    "pooled scale": 10,
+    "pooled skew": 3,
+    "pooled tails": 3,
+    "dependence": 10,
+    "curvature": 3,
+    "spread dependence": 2,
+    "radius": 3,
+    "joint location": 4,
+    "joint covariance": 4,
+    "chain dependence": 2,
+}
+# The share of the test for draws that lie too far out, which is not a test of a mean.
+OUTLIER_SHARE = 0.02
+# Below this many ordinates an estimate of variance is not worth testing with.
+NARROWEST_BAND = 3
+_PROBES = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """The tests of one family's most suspect features, and of a spread of the others.
+
+    Attributes
+    ----------
+    features
+        Which features were tested. Of location and scale, all.
+    errors
+        The standard errors of their means, never below what the exact law implies.
+    times
+        Their autocorrelation times.
+    allowed
+        How far a mean may lie from zero without counting against it.
+    share
+        One feature's share of the false-alarm rate.
+    p_values
+        Two-sided, and divided by `share`, so that they compare with the overall rate.
+    """
+
+    family: Family
+    features: NDArray[np.intp]
+    errors: NDArray[np.float64]
+    times: NDArray[np.float64]
+    df: float
+    allowed: float
+    share: float
+    p_values: NDArray[np.float64]
+
+    def margin(self, false_alarm: float) -> NDArray[np.float64]:
+        """How far beyond `allowed` each mean must lie to fail."""
+        return -special.stdtrit(self.df, false_alarm * self.share / 2) * self.errors
+
+
+def run_battery(scores: Scores, band: int, tolerance: float = 0.0) -> list[Outcome]:
+    """Test every family. The location and the scale family come first, in that order."""
+    families = marginal_families(scores)
+    for block in scores.blocks:
+        families += joint_families(scores, block, band)
+    jobs = [(family, scores, band) for family in families]
+    steps_band = band if scores.kind == "ensemble" else (band + 1) // scores.z.shape[1] - 1
+    if scores.z.shape[1] > 1 and scores.in_time_order and steps_band >= NARROWEST_BAND:
+        jobs.append((*chain_pairs(scores), min(steps_band, WIDEST_BAND)))
+    jobs.sort(key=lambda job: list(SHARES).index(job[0].kind))
+
+    features = Counter[str]()
+    for family, _, _ in jobs:
+        features[family.kind] += len(family.means)
+    total = sum(SHARES[kind] for kind in features) / (1 - OUTLIER_SHARE)
+    outcomes: list[Outcome] = []
+    for family, along, df in jobs:
+        share = SHARES[family.kind] / total / features[family.kind]
+        # A bin that is seldom visited shows too little of its own memory.
+        least_time = float(np.median(outcomes[1].times)) if family.kind == "shape" else 0.0
+        outcomes.append(_test(family, along, df, share, tolerance, least_time))
+    return outcomes
+
+
+def _test(
+    family: Family, scores: Scores, band: int, share: float, tolerance: float, least_time: float
+) -> Outcome:
+    count = len(family.means)
+    if family.kind in ("location", "scale") or count <= 2 * _PROBES:
+        features = typical = np.arange(count)
+    else:
+        typical = np.arange(_PROBES)
+        suspects = np.argpartition(-np.abs(family.means), _PROBES)[:_PROBES]
+        features = np.concatenate([typical * (count - 1) // (_PROBES - 1), suspects])
+    parts = [
+        _variance_and_time(scores, family.series(features[chunk]), band)
+        for chunk in chunks(len(features), scores.size)
+    ]
+    variances, times = np.concatenate(parts, axis=1)
+    # Among many estimates some are low by chance, and those are the ones that would raise alarms.
+    least_time = max(least_time, float(np.median(times[typical])))
+    least_variance = family.variance * scores.weight_cost
+    long_run = np.maximum(variances, least_variance) * np.maximum(times, least_time)
+    errors = np.sqrt(long_run / scores.size)
+    # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
+    df = band if scores.kind in ("independent", "particles") else band / (1 + len(scores.z) ** -2)
+    allowed = family.response * tolerance * (1 + tolerance)
+    excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
+    return Outcome(
+        family=family,
+        features=features,
+        errors=errors,
+        times=times,
+        df=df,
+        allowed=allowed,
+        share=share,
+        p_values=np.minimum(2 * special.stdtr(df, -excess / errors) / share, 1),
+    )
+
+
+def _variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
+    residuals = scores.residuals(series)
+    variance = mean_square(residuals)
+    if scores.kind == "independent":
+        long_run = variance
+    else:
+        long_run = long_run_variance(residuals, band, scores.kind)
+    if scores.copies is not None and scores.kind != "particles":
+        long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
+    # A constant series is worth one draw.
+    moving = variance > 1e-12
+    time = np.where(moving, long_run / np.where(moving, variance, 1), scores.size)
+    return np.array([variance, np.maximum(time, 1e-3)])

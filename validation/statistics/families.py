@@ -1,0 +1,138 @@
+"""Families of features: functions of a draw whose mean is zero when the draws are right.
+
+Each feature has variance 1 under the exact law, unless it averages correlated coordinates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.statistics.polynomials import polynomial
+from validation.statistics.scores import Scores, Series, chunks
+
+BINS = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """Features of one kind.
+
+    Attributes
+    ----------
+    kind
+        The fault that they respond to.
+    means
+        The mean of every feature over the draws.
+    series
+        Builds the chosen features draw by draw. Only the few that matter are ever built.
+    coordinates
+        The coordinates that a feature concerns.
+    variance
+        The least variance that a feature has under the exact law.
+    response
+        The most that a feature's mean moves per unit of error, which converts a tolerance.
+    """
+
+    kind: str
+    means: NDArray[np.float64]
+    series: Callable[[NDArray[np.intp]], Series]
+    coordinates: Callable[[int], tuple[int, ...]]
+    variance: float = 1.0
+    response: float = 1.5
+
+
+def square(z: Series) -> Series:
+    return (z * z - 1) * 0.5**0.5
+
+
+_MARGINAL_FEATURES: dict[str, Callable[[Series], Series]] = {
+    "location": lambda z: z,
+    "scale": square,
+    "skew": partial(polynomial, degree=3),
+    "tails": partial(polynomial, degree=4),
+}
+
+
+def marginal_families(scores: Scores) -> list[Family]:
+    """Location, scale, skew, tails and local shape, of each coordinate and of all together."""
+    groups = [slice(0, scores.natural)] * (scores.natural > 1) + list(scores.blocks)
+    families = [_bins(scores)]
+    for kind, feature in _MARGINAL_FEATURES.items():
+        families += _each_and_pooled(scores, kind, feature, groups)
+    return families
+
+
+def _each_and_pooled(
+    scores: Scores, kind: str, feature: Callable[[Series], Series], groups: list[slice]
+) -> list[Family]:
+    z = scores.z
+    means = np.empty(len(z))
+    pooled = np.zeros((len(groups), *z.shape[1:]), z.dtype)
+    for rows in chunks(len(z), scores.size):
+        series = feature(z[rows[0] : rows[-1] + 1])
+        means[rows] = scores.mean(series)
+        for total, group in zip(pooled, groups, strict=True):
+            inside = slice(max(group.start - rows[0], 0), max(group.stop - rows[0], 0))
+            total += series[inside].sum(axis=0) / (group.stop - group.start)
+    response = 1.0 if kind == "location" else 1.5
+    each = Family(
+        kind=kind,
+        means=means,
+        series=lambda rows: feature(z[rows]),
+        coordinates=lambda row: (row,),
+        response=response,
+    )
+    return [each] + [
+        single_feature(
+            scores, f"pooled {kind}", series, group, 1 / (group.stop - group.start), response
+        )
+        for series, group in zip(pooled, groups, strict=True)
+    ]
+
+
+def single_feature(
+    scores: Scores,
+    kind: str,
+    series: NDArray[np.floating],
+    group: slice,
+    variance: float = 1.0,
+    response: float = 1.5,
+) -> Family:
+    """A family of one feature, shaped (chain, draw), of a whole group of coordinates."""
+    return Family(
+        kind=kind,
+        means=scores.mean(series[None]),
+        series=lambda _: series[None],
+        coordinates=lambda _: tuple(range(group.start, group.stop)),
+        variance=variance,
+        response=response,
+    )
+
+
+def _bins(scores: Scores) -> Family:
+    """The share of draws in each of `BINS` equally likely bins: gaps, spikes and lost tails."""
+    share = 1 / BINS
+    sd = (share * (1 - share)) ** 0.5
+    weights = None if scores.weights is None else scores.weights.ravel()
+    bins = np.zeros(scores.z.shape, np.uint8)
+    for edge in special.ndtri(np.arange(1, BINS) * share).tolist():
+        bins += scores.z > edge
+    counts = np.concatenate([np.bincount(row.ravel(), weights, BINS) for row in bins])
+
+    def series(features: NDArray[np.intp]) -> Series:
+        rows, which = np.divmod(features, BINS)
+        inside = bins[rows] == which.astype(np.uint8)[:, None, None]
+        return (inside.astype(scores.z.dtype) - share) / sd
+
+    return Family(
+        kind="shape",
+        means=(counts / scores.size - share) / sd,
+        series=series,
+        coordinates=lambda feature: (feature // BINS,),
+    )

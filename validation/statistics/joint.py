@@ -1,0 +1,123 @@
+"""Features of several coordinates, or several chains, at once."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.statistics.families import Family, single_feature
+from validation.statistics.polynomials import polynomial
+from validation.statistics.scores import Scores, Series
+
+_FOLDS = 6
+_MOST_PAIRED_CHAINS = 64
+
+
+def joint_families(scores: Scores, block: slice, band: int) -> list[Family]:
+    """Tests that the coordinates of `block` are independent, and of errors spread over many."""
+    z = scores.z[block]
+    odd, even = polynomial(z, 1), polynomial(z, 2)
+    return [
+        _products(scores, "dependence", block, z, z),
+        _products(scores, "curvature", block, odd, even),
+        _products(scores, "spread dependence", block, even, even),
+        _radius(scores, block),
+        *_learned_directions(scores, block, band),
+    ]
+
+
+def _products(scores: Scores, kind: str, block: slice, left: Series, right: Series) -> Family:
+    """A product for each pair of coordinates. One matrix product gives all their means."""
+    dim = len(left)
+    means = scores.weigh(left).reshape(dim, -1) @ right.reshape(dim, -1).T / scores.size
+    pairs = np.tri(dim, k=-1, dtype=bool) if left is right else ~np.eye(dim, dtype=bool)
+    first, second = np.nonzero(pairs)
+    return Family(
+        kind=kind,
+        means=means[pairs].astype(float),
+        series=lambda pair: left[first[pair]] * right[second[pair]],
+        coordinates=lambda pair: (block.start + first[pair], block.start + second[pair]),
+        response=1.0,
+    )
+
+
+def _radius(scores: Scores, block: slice) -> Family:
+    """The spread of the distance from the centre, which a scale shared by a draw widens."""
+    z = scores.z[block]
+    dim = len(z)
+    # The cube root of a chi-square is nearly normal, and its moments are known exactly.
+    first, second, third, fourth = (special.poch(dim / 2, k / 3) for k in range(1, 5))
+    variance = second - first**2
+    fourth_central = fourth - 4 * third * first + 6 * second * first**2 - 3 * first**4
+    root = np.cbrt(np.einsum("kcn,kcn->cn", z, z) / 2)
+    series = ((root - first) ** 2 - variance) / (fourth_central - variance**2) ** 0.5
+    # A common error of scale moves the radius by sqrt(2 dim) of its standard deviations.
+    return single_feature(scores, "radius", series.astype(z.dtype), block, response=dim**0.5)
+
+
+def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]:
+    """Errors of mean and covariance that are small in every coordinate but add up.
+
+    Each stretch of the run is projected on the error seen in the draws before it. Errors of
+    chance do not carry over, so the projection has mean zero, and no search has to be paid for.
+    """
+    z = scores.z[block]
+    dim, _, draws = z.shape
+    # A flat band means that the draws have forgotten each other over this many steps.
+    memory = draws if scores.kind == "ensemble" else scores.size
+    gap = 0 if scores.kind == "independent" else 2 * memory // band
+    if not scores.in_time_order or 3 * gap > draws:
+        return []
+    edges = np.linspace(gap, draws, _FOLDS + 1).astype(int)
+    shift, spread = np.zeros((2, *z.shape[1:]), z.dtype)
+    total, products = np.zeros(dim, z.dtype), np.zeros((dim, dim), z.dtype)
+    for fold, (before, (start, stop)) in enumerate(
+        zip(edges[:-2], pairwise(edges[1:]), strict=True), start=1
+    ):
+        seen = z[:, :, before - gap : start - gap].reshape(dim, -1)
+        total += seen.sum(axis=1)
+        products += seen @ seen.T - seen.shape[1] * np.eye(dim, dtype=z.dtype)
+        fresh = z[:, :, start:stop].reshape(dim, -1)
+        # Later stretches know the direction better, so they count for more.
+        weight = (2 * fold / (_FOLDS - 1)) ** 0.5
+        direction, form = _unit(total) * weight, _unit(products) * (weight * 0.5**0.5)
+        shift[:, start:stop] = (direction @ fresh).reshape(len(shift), -1)
+        quadratic = np.einsum("kn,kn->n", form @ fresh, fresh) - np.trace(form)
+        spread[:, start:stop] = quadratic.reshape(len(shift), -1)
+    variance = (draws - edges[1]) / draws * _FOLDS / (_FOLDS - 1)
+    return [
+        single_feature(scores, "joint location", shift, block, variance, dim**0.5),
+        single_feature(scores, "joint covariance", spread, block, variance, 1.5 * dim),
+    ]
+
+
+def _unit(array: NDArray[np.floating]) -> NDArray[np.floating]:
+    return array / (np.linalg.norm(array) or 1)
+
+
+def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
+    """The product of two chains at the same step, which shared random numbers make positive.
+
+    Walkers of an ensemble pass too: they are independent at any one step. Returns the family
+    and the single chain of steps that its series run along.
+    """
+    z = scores.z[scores.blocks[0] if scores.blocks else slice(None), :_MOST_PAIRED_CHAINS]
+    dim, chains, draws = z.shape
+    # Centred, so that an error of location, which all chains share, is not blamed on their seeds.
+    centred = z - z.mean(axis=2, keepdims=True)
+    by_chain = centred.transpose(1, 0, 2).reshape(chains, -1)
+    first, second = np.triu_indices(chains, k=1)
+    family = Family(
+        kind="chain dependence",
+        means=(by_chain @ by_chain.T)[first, second].astype(float) / (dim * draws),
+        series=lambda pairs: np.stack(
+            [(centred[:, first[pair]] * centred[:, second[pair]]).mean(axis=0) for pair in pairs]
+        )[:, None],
+        coordinates=lambda pair: (first[pair], second[pair]),
+        variance=1 / dim,
+        response=0.0,
+    )
+    return family, Scores(z=z[:, :1], natural=dim)

@@ -1,0 +1,139 @@
+"""The variance of a mean of correlated draws, from the lowest frequencies of each series.
+
+n times the variance of a mean is the spectrum at frequency zero. The differences between
+chain means and the slowest cosines within each chain are nearly independent normals with that
+variance, so the average of their squares estimates it with known degrees of freedom, and the
+mean over its standard error has a t law. One chain, many chains and walkers differ only in
+which of these ordinates exist.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.statistics.scores import Kind, Series
+
+MOST_ORDINATES = 512
+# A wider band would gain under 6% in power, and hide more of a slow component.
+WIDEST_BAND = 128
+# A band of a quarter of the effective draws loses about 5% of an AR(1) chain's variance.
+EFFECTIVE_DRAWS_PER_ORDINATE = 4
+# A spectrum that falls by less than this across a fourfold band counts as flat.
+MATERIAL_FALL = 1.5
+_BAND_PER_SERIES = 32
+_MOST_BLOCKS = 4096
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Running means of the squared ordinates, slowest first.
+
+    Attributes
+    ----------
+    power
+        Shaped (series, band): the long-run variance as estimated from each band.
+    df
+        The number of ordinates in each band.
+    """
+
+    power: NDArray[np.float64]
+    df: NDArray[np.intp]
+
+
+def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) -> Spectrum:
+    """Estimate long-run variances from every band of up to about `most` ordinates."""
+    if kind == "ensemble":
+        # Walkers interact, so only their average is a chain.
+        series = series.mean(axis=1, keepdims=True) * series.shape[1] ** 0.5
+    _, chains, draws = series.shape
+    cosines = 0 if kind == "particles" else min(draws - 1, -(-most // chains))
+    ordinates = _cosine_transform(series, cosines).astype(float)
+    ordinates[:, :, 0] -= ordinates[:, :, 0].mean(axis=1, keepdims=True)
+    total = np.einsum("scf,scf->sf", ordinates, ordinates).cumsum(axis=1)
+    df = chains * np.arange(1, cosines + 2) - 1
+    return Spectrum(total[:, df > 0] / df[df > 0], df[df > 0])
+
+
+def flat_band(groups: list[Spectrum], variances: list[NDArray[np.float64]], size: int) -> int:
+    """The number of ordinates over which no series' spectrum falls.
+
+    One band serves every test of a run. A slow component is plainest in the slowest series, and
+    would go unseen in the others while it doubled their variance.
+
+    Parameters
+    ----------
+    groups
+        Spectra of like series, such as all coordinates, or all their squares.
+    variances
+        The variance of each series.
+    size
+        The number of draws.
+    """
+    df = groups[0].df
+    bands = np.unique(np.searchsorted(df, 2 ** np.arange(2, 10) - 1).clip(max=len(df) - 1))
+    times = [
+        group.power[:, bands] / np.maximum(variance, 1e-30)[:, None]
+        for group, variance in zip(groups, variances, strict=True)
+    ]
+    df = df[bands]
+    slowest = np.concatenate(times).max(axis=0)
+    # Few coordinates give few chances to notice a slow component, so they get a narrower band.
+    widest = min(WIDEST_BAND, _BAND_PER_SERIES * len(variances[0]))
+    chosen = 0
+    for band in range(1, len(df)):
+        if df[band] > min(widest, size / slowest[band] / EFFECTIVE_DRAWS_PER_ORDINATE):
+            break
+        # A needless retreat from a wide band costs a little power; from a narrow one, the pass.
+        level = 0.1 * (df[band] / widest) ** 3 + 2e-4
+        if any(_falls(time, df, band, level) for time in times):
+            break
+        chosen = band
+    return int(df[chosen])
+
+
+def long_run_variance(series: Series, band: int, kind: Kind = "chains") -> NDArray[np.float64]:
+    """n times the variance of each series' mean, from its lowest `band` ordinates."""
+    estimates = spectrum(series, kind, most=band + 1)
+    return estimates.power[:, np.searchsorted(estimates.df, band)]
+
+
+def _falls(times: NDArray[np.float64], df: NDArray[np.intp], band: int, level: float) -> bool:
+    """Whether any series, or their average, has more power in `band` than in the two above."""
+    above = min(band + 2, len(df) - 1)
+    if above == band:
+        return False
+    inner, outer = df[band], df[above] - df[band]
+    beyond = np.maximum((times[:, above] * df[above] - times[:, band] * inner) / outer, 1e-30)
+    ratios = times[:, band] / beyond
+    count = len(ratios)
+    pooled = (times[:, band] / times[:, above]).mean() / (beyond / times[:, above]).mean()
+    tests = [(ratios.max(), 1, level / count), (pooled, count, level)]
+    return any(
+        ratio > MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
+        for ratio, pool, threshold in tests
+    )
+
+
+def _cosine_transform(series: Series, cosines: int) -> Series:
+    """The first terms of each chain's orthonormal cosine transform, the constant included."""
+    count, chains, draws = series.shape
+    width = -(-draws // _MOST_BLOCKS)
+    if width > 1:
+        # Sums over short blocks keep the slow cosines and shrink the basis.
+        series = np.add.reduceat(series, np.arange(0, draws, width), axis=2)
+    basis = _cosine_basis(draws, width, cosines, series.dtype)
+    return (series.reshape(count * chains, -1) @ basis).reshape(count, chains, -1)
+
+
+@lru_cache(maxsize=8)
+def _cosine_basis(draws: int, width: int, cosines: int, dtype: np.dtype) -> Series:
+    starts = np.arange(0, draws, width)
+    middles = (starts + np.minimum(starts + width, draws)) / 2
+    basis = np.cos(np.pi / draws * np.outer(middles, np.arange(cosines + 1)))
+    basis[:, 1:] *= 2**0.5
+    return (basis / draws**0.5).astype(dtype)

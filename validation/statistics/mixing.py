@@ -1,0 +1,94 @@
+"""How well the chains mix, and so how far the error of a mean can be trusted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from validation.statistics.families import square
+from validation.statistics.long_run import Spectrum, flat_band, spectrum
+from validation.statistics.scores import Scores, Series, chunks, mean_square
+
+_DISAGREEMENT_LEVEL = 1e-3
+_WITHIN_ORDINATES = 31
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mixing:
+    """The time structure of a run.
+
+    Attributes
+    ----------
+    band
+        The degrees of freedom of its variance estimates.
+    rhat
+        For each coordinate, the larger split R-hat of it and of its square. None where the
+        order of the draws means nothing.
+    disagreeing
+        A coordinate whose chains differ more than their own movement explains.
+    """
+
+    band: int
+    rhat: NDArray[np.float64] | None = None
+    disagreeing: int | None = None
+
+
+def measure_mixing(scores: Scores) -> Mixing:
+    count, chains, _ = scores.z.shape
+    if scores.kind == "independent":
+        return Mixing(band=scores.size - 1)
+    if scores.kind == "particles":
+        return Mixing(band=chains - 1)
+    spectra, variances, rhats = [], [], []
+    for feature in (lambda z: z, square):
+        power, variance, rhat = [], [], []
+        for rows in chunks(count, scores.size):
+            series = scores.residuals(feature(scores.z[rows]))
+            estimate = spectrum(series, scores.kind)
+            power.append(estimate.power)
+            variance.append(mean_square(series))
+            rhat.append(_split_rhat(series, variance[-1]))
+        spectra.append(Spectrum(np.concatenate(power), estimate.df))
+        variances.append(np.concatenate(variance))
+        rhats.append(np.concatenate(rhat))
+    apart = chains > 1 and scores.kind == "chains"
+    return Mixing(
+        band=flat_band(spectra, variances, scores.size),
+        rhat=np.maximum(*rhats),
+        disagreeing=_disagreeing(spectra) if apart else None,
+    )
+
+
+def _split_rhat(residuals: Series, variance: NDArray[np.float64]) -> NDArray[np.float64]:
+    half = residuals.shape[2] // 2
+    halves = [residuals[:, :, :half].mean(axis=2), residuals[:, :, -half:].mean(axis=2)]
+    means = np.concatenate(halves, axis=1).astype(float)
+    within = np.maximum(variance - means.var(axis=1), 1e-12) * half / (half - 1)
+    return np.sqrt((half - 1) / half + means.var(axis=1, ddof=1) / within)
+
+
+def _disagreeing(spectra: list[Spectrum]) -> int | None:
+    df = spectra[0].df
+    power = np.concatenate([estimate.power for estimate in spectra])
+    band = min(int(np.searchsorted(df, df[0] + _WITHIN_ORDINATES)), len(df) - 1)
+    within = (power[:, band] * df[band] - power[:, 0] * df[0]) / (df[band] - df[0])
+    ratios = power[:, 0] / np.maximum(within, 1e-30)
+    worst = int(ratios.argmax())
+    p_value = special.fdtrc(df[0], df[band] - df[0], ratios[worst]) * len(ratios)
+    return (
+        worst % len(spectra[0].power)
+        if ratios[worst] > 2 and p_value < _DISAGREEMENT_LEVEL
+        else None
+    )
+
+
+def weight_tail_index(weights: NDArray[np.floating]) -> float:
+    """Hill's estimate of the weights' Pareto shape. Above 1/2, their variance is infinite."""
+    ordered = np.sort(weights.ravel())
+    tail = int(min(len(ordered) / 5, 3 * len(ordered) ** 0.5))
+    if ordered[-tail - 1] == 0:
+        return np.inf
+    return float(np.log(ordered[-tail:] / ordered[-tail - 1]).mean())

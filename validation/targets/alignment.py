@@ -1,0 +1,128 @@
+"""Match draws to an exact answer by name and shape, or say why they do not match."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform import InputError
+from validation.draws import AxisLabels, Draws, as_draws
+from validation.targets.target import Target
+
+MAX_DIMENSIONS = 5_000
+MAX_VALUES = 500_000_000
+_MANY_CHAINS = 50
+
+
+def align(given: Any, target: Target) -> tuple[Draws, Target]:
+    """The target's variables alone, shaped (chain, draw, ...) and in the target's order.
+
+    The target comes back with the draws' labels where it had none.
+    """
+    draws = as_draws(given)
+    missing = [name for name in target.shapes if name not in draws.values]
+    if missing:
+        raise InputError(
+            f"The draws have no variable {', '.join(map(repr, missing))}; they hold "
+            f"{list(draws.values)[:20]}. Rename them, or pass var_names= to check a subset."
+        )
+    values, labels = {}, {}
+    for name, shape in target.shapes.items():
+        array = _shaped(name, _numeric(name, draws.values[name]), shape)
+        ours, theirs = (_axes(source.labels.get(name), shape) for source in (target, draws))
+        values[name] = _reordered(name, array, theirs, ours)
+        labels[name] = tuple(a or b for a, b in zip(ours, theirs, strict=True))
+    runs = {name: array.shape[:2] for name, array in values.items()}
+    if len(set(runs.values())) > 1:
+        raise InputError(f"Every variable needs the same (chain, draw) shape; got {runs}.")
+    chains, length = run = next(iter(runs.values()))
+    if not chains or not length:
+        raise InputError(f"There are no draws: the (chain, draw) shape is {run}.")
+    # Named axes and an explicit Draws leave no doubt about the order.
+    if chains > max(length, _MANY_CHAINS) and draws is not given and not draws.labels:
+        raise InputError(
+            f"The draws are shaped as {chains} chains of {length} draws, so the axes look swapped. "
+            "Arrays must be (chain, draw, ...): use array.swapaxes(0, 1). If you did run that many "
+            "chains, wrap the mapping in validation.Draws."
+        )
+    _check_limits(target, chains * length)
+    weights = None if draws.log_weights is None else _log_weights(draws.log_weights, run)
+    aligned = replace(draws, values=values, log_weights=weights, labels=labels)
+    return aligned, replace(target, labels=labels)
+
+
+def _numeric(name: str, value: Any) -> NDArray[Any]:
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries. Pass the complete draws.")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"The chains of {name} differ in length. Cut them to one.") from error
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"{name} must hold real numbers; got dtype {array.dtype}.")
+    return array
+
+
+def _shaped(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    if array.ndim >= 2 and array.shape[2:] == shape:
+        return array
+    if array.ndim >= 1 and array.shape[1:] == shape:
+        return array[None]
+    # A scalar may stand for a vector or matrix of one entry, and the other way round.
+    if array.ndim >= 1 and set(array.shape[2:] + shape) <= {1}:
+        return array.reshape(*np.atleast_2d(array).shape[:2], *shape)
+    expected = ", ".join(["chain", "draw", *map(str, shape)])
+    hint = "Check that the draws and the exact answer come from the same model and data."
+    if array.ndim == len(shape) + 2 and set(shape) <= set(array.shape):
+        hint = "The axes look swapped: put chain first, then draw (see numpy.moveaxis)."
+    elif not shape:
+        hint = "For a law of each entry, give the SciPy distribution array parameters."
+    raise InputError(f"{name} must be shaped ({expected}); got {array.shape}. {hint}")
+
+
+def _axes(labels: AxisLabels | None, shape: tuple[int, ...]) -> AxisLabels:
+    if labels is None or len(labels) != len(shape):
+        return (None,) * len(shape)
+    return tuple(
+        tuple(names) if names is not None and len(names) == size else None
+        for names, size in zip(labels, shape, strict=True)
+    )
+
+
+def _reordered(
+    name: str, array: NDArray[Any], theirs: AxisLabels, ours: AxisLabels
+) -> NDArray[Any]:
+    for axis, (given, wanted) in enumerate(zip(theirs, ours, strict=True), start=2):
+        if given is None or wanted is None or given == wanted:
+            continue
+        if set(given) != set(wanted):
+            raise InputError(
+                f"The draws label {name} with {list(given)[:20]}, but the exact answer has the "
+                f"columns {list(wanted)[:20]}. Use the same names in both, or drop the labels."
+            )
+        array = array.take([given.index(label) for label in wanted], axis=axis)
+    return array
+
+
+def _log_weights(log_weights: Any, run: tuple[int, ...]) -> NDArray[np.float64]:
+    array = np.atleast_2d(_numeric("log_weights", log_weights)).astype(float)
+    if array.shape != run:
+        raise InputError(f"log_weights must be shaped {run}, as the draws are; got {array.shape}.")
+    if not np.isfinite(array.max(axis=1)).all():
+        raise InputError(
+            "log_weights must be finite, or -inf for a weight of zero, and every chain needs "
+            "some weight."
+        )
+    return array
+
+
+def _check_limits(target: Target, size: int) -> None:
+    dim = target.dim
+    if dim > MAX_DIMENSIONS or dim * size > MAX_VALUES:
+        raise InputError(
+            f"{size:,} draws of {dim:,} dimensions are past the limits of {MAX_DIMENSIONS:,} "
+            f"dimensions and {MAX_VALUES:,} values. Thin the draws, or pass var_names=."
+        )

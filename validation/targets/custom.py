@@ -1,0 +1,65 @@
+"""A user's own exact answer, given as a map to standard normals."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from closedform import InputError
+
+type Values = Mapping[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """An exact answer for any target that you can map to independent standard normals.
+
+    Parameters
+    ----------
+    function
+        Takes a mapping from name to an array shaped (n, ...) and returns an array shaped
+        (n, k) that is N(0, I) when the draws are right. It returns NaN outside the support.
+    shapes
+        The shape of one draw of each variable.
+    inverse
+        Maps (n, k) normals back to the variables. Only the kernel check needs it.
+
+    Examples
+    --------
+    Neal's funnel: v is N(0, 9), and x given v is N(0, exp(v)).
+
+    >>> def funnel(draws):
+    ...     return np.column_stack([draws["v"] / 3, draws["x"] * np.exp(-draws["v"] / 2)])
+    >>> exact = Whitening(funnel, shapes={"v": (), "x": ()})
+    >>> exact.whiten({"v": np.array([0.0]), "x": np.array([2.0])})
+    array([[0., 2.]])
+    """
+
+    function: Callable[[Values], ArrayLike]
+    shapes: Mapping[str, tuple[int, ...]]
+    inverse: Callable[[NDArray[np.float64]], Values] | None = None
+
+    @property
+    def dim(self) -> int:
+        """The number of standard normals."""
+        probe = {name: np.full((2, *shape), np.nan) for name, shape in self.shapes.items()}
+        return self.whiten(probe).shape[-1]
+
+    def whiten(self, values: Values) -> NDArray[np.float64]:
+        count = len(next(iter(values.values())))
+        with np.errstate(all="ignore"):
+            z = np.asarray(self.function(values), dtype=float)
+        if z.ndim not in (1, 2) or len(z) != count:
+            raise InputError(
+                f"The whitening function must return an array shaped ({count}, k) for {count} "
+                f"draws; it returned {z.shape}. Put the draws on the first axis."
+            )
+        return z.reshape(count, -1)
+
+    def unwhiten(self, z: NDArray[np.float64]) -> Values:
+        if self.inverse is None:
+            raise InputError("Exact draws need the inverse map: pass Whitening(..., inverse=).")
+        return self.inverse(z)

@@ -1,0 +1,124 @@
+"""SciPy's distributions, in the form of ours."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+import closedform
+from closedform import InputError
+from validation.targets.rounding import relative_precision
+
+type Floats = NDArray[np.float64]
+
+# SciPy's two interfaces name the same functions differently.
+_NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
+
+
+def from_scipy(name: str, law: Any) -> Any:
+    """A frozen SciPy distribution as a `closedform.Distribution`, or as `Marginals`."""
+    if hasattr(law, "icdf") or (hasattr(law, "ppf") and hasattr(law, "dist")):
+        if np.isnan(Marginals(law).quantile(0.5)).any():
+            raise InputError(f"exact[{name!r}] has invalid parameters: its median is NaN.")
+        return Marginals(law)
+    match type(law).__name__:
+        case "multivariate_normal_frozen":
+            return closedform.MultivariateNormal(loc=law.mean, cov=law.cov)
+        case "multivariate_t_frozen":
+            return closedform.MultivariateT(loc=law.loc, shape=law.shape, df=law.df)
+        case "invwishart_frozen":
+            return closedform.InverseWishart(scale=law.scale, df=law.df)
+        case "wishart_frozen":
+            return closedform.Wishart(scale=law.scale, df=law.df)
+    raise InputError(
+        f"exact[{name!r}] is a {type(law).__name__}. Give a closedform distribution, or a SciPy "
+        "one with its parameters, such as scipy.stats.beta(3, 9): univariate, multivariate_normal, "
+        "multivariate_t, wishart or invwishart. For any other law, use validation.Whitening."
+    )
+
+
+@dataclass(frozen=True)
+class Marginals:
+    """A univariate SciPy law. Array parameters give each entry a law, but none to the whole."""
+
+    law: Any
+    entry: tuple[int, ...] | None = None
+
+    def _call(self, method: str, *x: ArrayLike) -> Floats:
+        function = getattr(self.law, method, None) or getattr(self.law, _NEWER_NAMES[method])
+        if self.entry is None:
+            return np.asarray(function(*x), dtype=float)
+        spread = [np.reshape(part, np.shape(part) + (1,) * len(self.entry)) for part in x]
+        return np.asarray(function(*spread), dtype=float)[..., *self.entry]
+
+    @cached_property
+    def event_shape(self) -> tuple[int, ...]:
+        return self.quantile(0.5).shape
+
+    @cached_property
+    def discrete(self) -> bool:
+        return hasattr(self.law, "pmf") and bool(np.all(self._call("pmf", self.quantile(0.5))))
+
+    @property
+    def dim(self) -> int:
+        return self.has_marginal.size
+
+    @property
+    def has_marginal(self) -> NDArray[np.bool_]:
+        return np.ones(self.event_shape, dtype=bool)
+
+    def marginal(self, index: tuple[int, ...]) -> Marginals:
+        return replace(self, entry=tuple(index))
+
+    def mean(self) -> Floats:
+        return self._call("mean")
+
+    def var(self) -> Floats:
+        return self._call("var")
+
+    def cdf(self, x: ArrayLike) -> Floats:
+        return self._call("cdf", x)
+
+    def quantile(self, q: ArrayLike) -> Floats:
+        return self._call("ppf", q)
+
+    def logpdf(self, x: ArrayLike) -> Floats:
+        return self._call("logpmf" if self.discrete else "logpdf", x)
+
+    def in_support(self, x: Floats) -> NDArray[np.bool_]:
+        low, high = self.law.support()
+        inside = np.isfinite(x) & (x >= low) & (x <= high)
+        if self.discrete:
+            inside &= self.logpdf(np.where(inside, x, self.quantile(0.5))) > -np.inf
+        return inside.all(axis=tuple(range(x.ndim - len(self.event_shape), x.ndim)))
+
+    def marginal_whiten(self, x: Floats) -> Floats:
+        below, above = self.cdf(x), self._call("sf", x)
+        # A value that has probability of its own is spread evenly over its step of the CDF.
+        if self.discrete:
+            mass = self._call("pmf", x) * _uniforms(x)
+            below, above = below - mass, above + mass
+        elif not (below.all() and above.all()):
+            # Rounding puts draws on the edge of the support, where the density may be infinite.
+            cell = np.maximum(np.abs(x) * relative_precision(x), np.finfo(np.float32).tiny)
+            below = np.where(below > 0, below, self.cdf(x + cell) * _uniforms(x))
+            above = np.where(above > 0, above, self._call("sf", x - cell) * _uniforms(x))
+        z = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
+        z = np.where(below < above, z, -z)
+        return z.reshape(*x.shape[: x.ndim - len(self.event_shape)], -1)
+
+    def unwhiten(self, z: Floats) -> Floats:
+        z = z.reshape(*z.shape[:-1], *self.event_shape)
+        tail = special.ndtr(-np.abs(z))
+        return np.where(z < 0, self.quantile(tail), self._call("isf", tail))
+
+
+def _uniforms(x: Floats) -> Floats:
+    # Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them.
+    return np.random.default_rng(zlib.crc32(x.tobytes())).random(x.shape)

@@ -1,0 +1,108 @@
+"""Map aligned draws to scores, and measure how faithfully the scores reflect them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from validation.draws import Draws
+from validation.statistics.scores import Scores
+from validation.targets.rounding import blurred, relative_precision
+from validation.targets.target import Target
+
+type Arrays = dict[str, NDArray[Any]]
+
+_FARTHEST_SCORE = 1e6
+_PROBE_DRAWS = 128
+_SHRINK = 0.01
+
+
+def pooled(draws: Draws) -> Arrays:
+    """Each variable with its chain and draw axes joined."""
+    return {name: array.reshape(-1, *array.shape[2:]) for name, array in draws.values.items()}
+
+
+def select(values: Arrays, which: slice | NDArray[Any]) -> Arrays:
+    return {name: np.asarray(array[which], dtype=float) for name, array in values.items()}
+
+
+def pieces(values: Arrays) -> list[slice]:
+    """Runs of draws small enough that whitening them takes little memory."""
+    size = len(next(iter(values.values())))
+    step = max(2048, 2**18 * size // sum(array.size for array in values.values()))
+    return [slice(start, start + step) for start in range(0, size, step)]
+
+
+def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
+    if draws.log_weights is None:
+        return None
+    # Each particle run has a normalising constant of its own.
+    axis = 1 if draws.kind == "particles" else None
+    log_weights = np.asarray(draws.log_weights)
+    weights = np.exp(log_weights - log_weights.max(axis=axis, keepdims=True))
+    return (weights / weights.mean(axis=axis, keepdims=True)).astype(np.float32)
+
+
+def to_scores(draws: Draws, target: Target, copies: NDArray[np.float32] | None) -> Scores:
+    values = pooled(draws)
+    run = next(iter(draws.values.values())).shape[:2]
+    z = np.empty((len(target.coordinates), run[0] * run[1]), np.float32)
+    for piece in pieces(values):
+        z[:, piece] = target.scores(select(values, piece)).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE).T
+    return Scores(
+        z=z.reshape(-1, *run),
+        natural=len(target.natural),
+        blocks=target.block_slices,
+        kind=draws.kind,
+        weights=normalised_weights(draws),
+        copies=copies,
+    )
+
+
+def _probe(draws: Draws) -> slice:
+    chains, length = next(iter(draws.values.values())).shape[:2]
+    return slice(None, None, max(1, chains * length // _PROBE_DRAWS))
+
+
+def rounding_errors(draws: Draws, target: Target, scores: Scores) -> NDArray[np.float64]:
+    """For each coordinate, how far the rounding of the stored draws typically moves its score."""
+    probe = _probe(draws)
+    values = {name: array[probe] for name, array in pooled(draws).items()}
+    moved = {
+        name: blurred(array, 0 if target.is_discrete(name) else relative_precision(array))
+        for name, array in values.items()
+    }
+    inside = np.logical_and.reduce(list(target.in_support(moved).values()))
+    if not inside.any():
+        return np.zeros(len(scores.z))
+    before = target.scores(select(values, inside))
+    change = np.abs(target.scores(select(moved, inside)) - before)
+    # A diverged draw is coarsely stored too, but rounding did not put it where it is.
+    return np.quantile(np.where(np.abs(before) < 10 + 1000 * change, change, 0), 0.75, axis=0)
+
+
+def sensitivities(draws: Draws, target: Target, scores: Scores) -> NDArray[np.float64]:
+    """How much of an error of location (row 0) or scale (row 1) reaches each coordinate's score.
+
+    Heavy tails are pulled in by the map to normals, and a discrete value's score is partly
+    random. Either makes a fault look smaller than it is.
+    """
+    result = np.ones((2, len(scores.z)))
+    if not target.natural:
+        return result
+    values = pooled(draws)
+    sample = select(values, _probe(draws))
+    shrunk = {
+        name: x if target.is_discrete(name) else x - _SHRINK * (x - np.median(x, axis=0))
+        for name, x in sample.items()
+    }
+    before, after = (target.natural_scores(x).std(axis=0) + 1e-30 for x in (sample, shrunk))
+    result[1, : scores.natural] = np.log(after / before) / np.log1p(-_SHRINK)
+    for row, coordinate in enumerate(target.natural):
+        if target.is_discrete(coordinate.variable):
+            x = values[coordinate.variable][:, *coordinate.index]
+            correlation = np.corrcoef(x, scores.z[row].ravel())[0, 1] if x.std() else 0.0
+            result[:, row] = correlation, correlation**2
+    return result.clip(0.05, 1)
