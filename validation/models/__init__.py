@@ -1,0 +1,1 @@
+"""Checks of PyMC models. Importing any module here imports PyMC."""

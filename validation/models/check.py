@@ -1,0 +1,147 @@
+"""Check a PyMC model's density, then sample it, and say which of the two is at fault."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pymc as pm
+from pymc.exceptions import SamplingError
+
+from closedform.inputs import InputError, as_count
+from validation.checks.draws import compare
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.models.density import check_density
+from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.sampling import Seed, as_generator, sample_nuts
+from validation.progress import Progress
+from validation.reports.record import Report, Verdict
+from validation.targets import as_target
+
+_PASS, _FAIL, _UNSURE = Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE
+
+# By the verdicts on the model's posterior and on the draws.
+_SUMMARIES = {
+    (_PASS, _PASS): "The model has the exact posterior, and the sampler's draws agree with it.",
+    (_PASS, _FAIL): "The sampler is at fault: the model has the exact posterior, but its draws do not.",
+    (_PASS, _UNSURE): "The model has the exact posterior. The sampler's run could not be judged.",
+    (_FAIL, _FAIL): "The model is at fault: its posterior is not the exact one, and the draws show it.",
+    (_FAIL, _PASS): (
+        "The model is at fault: its posterior is not the exact one, although these draws do not "
+        "show it."
+    ),
+    (_FAIL, _UNSURE): "The model is at fault: its posterior is not the exact one.",
+    (_UNSURE, _PASS): "The draws agree with the exact posterior, but the density could not be checked.",
+    (_UNSURE, _FAIL): (
+        "The draws are wrong. The density could not be checked, so the fault may lie with the "
+        "model or with the sampler."
+    ),
+    (_UNSURE, _UNSURE): "Neither the model's density nor the sampler's run could be judged.",
+}  # fmt: skip
+
+
+def check(
+    model: pm.Model,
+    exact: Any,
+    *,
+    false_alarm: float = 0.001,
+    tolerance: float | None = None,
+    draws: int = 1000,
+    chains: int = 4,
+    seed: Seed = None,
+    sampler: Callable[..., Any] | None = None,
+    normalised: bool | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Check a PyMC model against an exact answer: its density first, and then draws from it.
+
+    Parameters
+    ----------
+    model
+        Any PyMC model. The variables that `exact` names may be free or Deterministics.
+    exact, false_alarm, tolerance
+        As for `compare`. The density check is deterministic, and has no tolerance but rounding.
+    draws, chains, seed
+        Of the run.
+    sampler
+        Called in the model's context as ``sampler(draws=, chains=, random_seed=)``, such as
+        `pm.sample_smc` or ``functools.partial(pm.sample, nuts_sampler="numpyro")``. The default
+        is nutpie's NUTS, compiled once for all models that differ only in their numbers.
+    normalised
+        As for `check_density`.
+    progress
+        Called as ``progress(label, done, total)``.
+
+    Returns
+    -------
+    Report
+        Its `parts` are the reports on the density and on the draws. It passes if both do.
+
+    Examples
+    --------
+    >>> import closedform, pymc_models
+    >>> data = [[1, 0], [1, 1], [1, 2]], [0.9, 2.1, 2.9]
+    >>> variances = dict(prior_variance=4, noise_variance=0.25)
+    >>> exact = closedform.linear_regression(*data, **variances)
+    >>> model = pymc_models.linear_regression(*data, **variances)
+    >>> check(model, exact, false_alarm=1e-4, seed=1).verdict
+    'pass'
+    """
+    check_false_alarm(false_alarm)
+    check_tolerance(tolerance)
+    draws, chains = as_count(draws, "draws"), as_count(chains, "chains")
+    if sampler is not None and not callable(sampler):
+        raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
+    target, space, rng = as_target(exact), UnconstrainedModel(model), as_generator(seed)
+
+    if progress:
+        progress("Checking the density", 0, 1)
+    density = check_density(space, target, normalised=normalised)
+    try:
+        if sampler is None and space.has_gradient:
+            trace = sample_nuts(
+                space,
+                draws=draws,
+                chains=chains,
+                seed=rng,
+                var_names=target.shapes,
+                progress=progress,
+            )
+            seconds = trace["posterior"].attrs["sampling_time"]
+        else:
+            began = time.perf_counter()
+            with model:
+                run = sampler or _assigned_samplers
+                trace = run(draws=draws, chains=chains, random_seed=int(rng.integers(2**31)))
+            seconds = time.perf_counter() - began
+    except SamplingError as error:
+        reason = f"The sampler stopped: {str(error).splitlines()[0]}"
+        return combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
+    compared = compare(trace, target, false_alarm=false_alarm, tolerance=tolerance)
+    return combine(density, replace(compared, seconds=seconds))
+
+
+def combine(density: Report, draws: Report) -> Report:
+    """The report on a model, from those on its density and on its draws."""
+    # A density report that compares the constants has found the posterior itself right.
+    right = _PASS if density.rows else density.verdict
+    summary = _SUMMARIES[right, draws.verdict]
+    if right is not density.verdict:
+        fault = "is wrong" if density.verdict is _FAIL else "could not be checked"
+        summary += f" The model's marginal likelihood {fault}."
+    return Report(
+        check="model",
+        verdict=Verdict.of_all([density.verdict, draws.verdict]),
+        summary=summary,
+        findings=density.findings + draws.findings,
+        likely_cause=density.likely_cause if right is _FAIL else draws.likely_cause,
+        false_alarm=draws.false_alarm,
+        parts=(density, draws),
+        draws=draws.draws,
+        target=draws.target,
+    )
+
+
+def _assigned_samplers(**options: Any) -> Any:
+    """For a model that NUTS cannot sample, PyMC's choice of a step for each variable."""
+    return pm.sample(**options, cores=1, quiet=True, compute_convergence_checks=False)

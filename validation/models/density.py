@@ -1,0 +1,161 @@
+"""Is the model right? Its log density, less the exact log posterior, must be constant."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from validation.models.gap import NotComparable
+from validation.models.gap.chart import Chart
+from validation.models.gap.diagnosis import describe_gap
+from validation.models.gap.evidence import why_unnormalised
+from validation.models.gap.measurement import COARSE, Measurement
+from validation.models.gap.support import support_findings
+from validation.models.gap.survey import Survey, survey
+from validation.models.graphs.functions import UnconstrainedModel
+from validation.reports.record import Finding, Report, Row, Verdict
+from validation.targets import as_target
+
+EVIDENCE = "log marginal likelihood"
+# The rest may lie so far out in a heavy tail that floating point says nothing about them.
+_RESOLVED_SHARE = 0.8
+
+
+def check_density(
+    model: pm.Model | UnconstrainedModel, exact: Any, *, normalised: bool | None = None
+) -> Report:
+    """Check that a PyMC model has the exact posterior, without sampling or compiling.
+
+    Parameters
+    ----------
+    model
+        Any PyMC model. The variables that `exact` names may be free or Deterministics.
+    exact
+        A posterior, or a mapping from one name to its distribution, ours or SciPy's.
+    normalised
+        Whether the model must also give the exact marginal likelihood. By default it must,
+        unless it has an improper prior, a Potential or a custom density.
+
+    Returns
+    -------
+    Report
+        Inconclusive where the check cannot apply: with auxiliary or discrete variables, a map
+        that is not one-to-one, marginals with no joint density, or rounding that could hide a
+        fault. The same input always gives the same report.
+
+    Notes
+    -----
+    With θ = f(u) the named variables at the sampler's unconstrained point u, Bayes' rule says
+
+        model log density(u) - log |det f'(u)| - exact log posterior(θ) = log evidence.
+
+    The left side is evaluated at about 150 points that cover the exact posterior out to five
+    standard deviations. The tolerance at each is a bound on its own rounding error.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> with pm.Model() as model:
+    ...     theta = pm.Beta("theta", 1, 1)
+    ...     heads = pm.Binomial("heads", n=10, p=theta, observed=2)
+    >>> check_density(model, {"theta": stats.beta(3, 9)}).verdict
+    'pass'
+    >>> check_density(model, {"theta": stats.beta(2, 8)}).verdict
+    'fail'
+    """
+    target = as_target(exact)
+    space = model if isinstance(model, UnconstrainedModel) else UnconstrainedModel(model)
+    try:
+        with np.errstate(all="ignore"):
+            chart = Chart(space, target)
+            return _judge(chart, survey(chart), normalised)
+    except NotComparable as reason:
+        return _inconclusive(str(reason))
+
+
+def _judge(chart: Chart, found: Survey, normalised: bool | None) -> Report:
+    findings, cause = support_findings(chart, found), None
+    if not found.measured.is_constant():
+        finding, cause = describe_gap(chart, found)
+        findings.append(finding)
+    if findings:
+        return Report(
+            check="density",
+            verdict=Verdict.FAIL,
+            summary="The model's posterior is not the exact one.",
+            findings=tuple(findings),
+            likely_cause=cause,
+        )
+    if len(found.unreached):
+        where = chart.describe(chart.exact.unwhiten(found.unreached))
+        return _inconclusive(
+            f"No point of the model was found for {len(found.unreached)} of {found.targets} values "
+            f"from the exact posterior, as at {where}. The model may be unable to reach them."
+        )
+    if found.resolved < _RESOLVED_SHARE * found.targets:
+        return _inconclusive(
+            f"At {found.targets - found.resolved} of {found.targets} points, rounding could hide "
+            f"an error of {COARSE} in the log density. Centre and scale the data."
+        )
+    fine = found.measured[found.measured.usable & (found.measured.error < COARSE)]
+    skipped = found.targets - found.resolved
+    report = Report(
+        check="density",
+        verdict=Verdict.PASS,
+        summary=(
+            f"The model's posterior is the exact one: at {found.resolved} points, tails included, "
+            "their log densities differ by a constant, to within rounding (typically "
+            f"{np.median(fine.error):.0e})."
+        ),
+        notes=(f"Rounding is too coarse at {skipped} more points.",) if skipped else (),
+    )
+    return _with_evidence(report, chart, fine, normalised)
+
+
+def _with_evidence(
+    report: Report, chart: Chart, measured: Measurement, normalised: bool | None
+) -> Report:
+    """Compare the constant with the exact log marginal likelihood."""
+    posterior: Any = chart.exact.joint
+    if posterior is None or not posterior.has_evidence:
+        note = "The exact answer has no marginal likelihood to compare the constant with."
+        return replace(report, notes=(*report.notes, note))
+    best = np.argmin(measured.total_error)
+    ours, error = float(measured.gap[best]), float(measured.total_error[best])
+    excess = ours - posterior.log_evidence
+    report = replace(
+        report, rows=(Row(name=EVIDENCE, exact_mean=posterior.log_evidence, sampled_mean=ours),)
+    )
+    if abs(excess) <= error < COARSE:
+        matches = f"The constant is the exact {EVIDENCE}, to within {error:.0e}."
+        return replace(report, summary=f"{report.summary} {matches}")
+
+    differs = abs(excess) > error
+    message = f"The model's {EVIDENCE} is {ours:.8g}, which is {excess:+.3g} from the exact one."
+    if not differs:
+        message = f"Rounding is too coarse to check the {EVIDENCE}."
+    excuse = why_unnormalised(chart.model.model)
+    if normalised is False or (normalised is None and excuse):
+        note = (
+            f"{message} It {excuse or 'was declared unnormalised'}, so this is no fault, but do "
+            "not take a marginal likelihood from it."
+        )
+        return replace(report, notes=(*report.notes, note))
+    if not differs:
+        return replace(report, verdict=Verdict.INCONCLUSIVE, summary=f"{report.summary} {message}")
+    return replace(
+        report,
+        verdict=Verdict.FAIL,
+        summary="The model's posterior is right, but its marginal likelihood is not.",
+        findings=(Finding(kind="evidence", subject=EVIDENCE, message=message, size=excess),),
+        likely_cause=(
+            "A normalising constant is wrong, the data were rescaled or summarised, or the prior "
+            "differs far from the posterior. If only the posterior matters, pass normalised=False."
+        ),
+    )
+
+
+def _inconclusive(reason: str) -> Report:
+    summary = f"The density could not be checked. {reason}"
+    return Report(check="density", verdict=Verdict.INCONCLUSIVE, summary=summary)

@@ -1,0 +1,50 @@
+"""Finds parts of the exact posterior that the model leaves out, and mass that it adds."""
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph.traversal import ancestors
+
+from validation.models.gap.chart import Chart
+from validation.models.gap.survey import Survey
+from validation.models.graphs.interpreter import evaluate
+from validation.reports.record import Finding
+
+
+def support_findings(chart: Chart, survey: Survey) -> list[Finding]:
+    """Only what is certain. A target that Newton's method merely failed to reach is not."""
+    findings = []
+    measured = survey.measured
+    missing = "The model gives no density to part of the exact posterior, as at {}."
+    if measured.excluded.any():
+        findings.append(_finding(missing, chart, chart.values(measured.points[measured.excluded])))
+    elif len(survey.unreached):
+        targets = chart.exact.unwhiten(survey.unreached)
+        for name in chart.names:
+            if (beyond := _beyond_transform(chart, name, targets[name])).any():
+                values = {n: value[beyond] for n, value in targets.items()}
+                findings.append(_finding(missing, chart, values, [name]))
+    if measured.stray.any():
+        stray = "The model has mass where the exact posterior has none, as at {}."
+        findings.append(_finding(stray, chart, chart.values(measured.points[measured.stray])))
+    return findings
+
+
+def _finding(words: str, chart: Chart, values: dict, among: list[str] | None = None) -> Finding:
+    where = chart.describe(values, among)
+    return Finding(kind="support", subject=where.rpartition(" = ")[0], message=words.format(where))
+
+
+def _beyond_transform(chart: Chart, name: str, targets: np.ndarray) -> np.ndarray:
+    """Which targets a free variable's own transform has no real image for, as log has none for -1."""
+    model, variable = chart.model.model, chart.model.variables[name]
+    transform = model.rvs_to_transforms.get(variable)
+    unknown = np.zeros(len(targets), dtype=bool)
+    if transform is None or not isinstance(variable.type, pt.TensorType):
+        return unknown
+    value = variable.type()
+    image = transform.forward(value, *variable.owner.inputs)
+    if set(ancestors([image])) & set(model.basic_RVs):
+        return unknown
+    # Only elementwise transforms: a Cholesky factor can also be NaN through rounding.
+    images = [evaluate([image], {value: x})[0] for x in chart.as_in_model(name, targets)]
+    return np.array([x.size == targets[0].size and np.isnan(x).any() for x in images])

@@ -1,0 +1,121 @@
+"""Splits a graph into the numbers that its data fix and a template for the rest."""
+
+from collections.abc import Hashable
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import Apply, Constant, Variable
+from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.tensor.random.type import RandomType
+from pytensor.tensor.shape import Shape, Shape_i
+
+from closedform import InputError
+from validation.models.graphs.interpreter import Values, disturb, evaluate, interpreting, run_node
+from validation.models.graphs.templates import Template
+
+
+class Split:
+    """One pass over a graph, which evaluates what it can and rebuilds the rest with fixed shapes.
+
+    Parameters
+    ----------
+    expression
+        In terms of the value variables.
+    initial
+        A value for each of those, in the order in which the sampler's vector joins them.
+
+    Attributes
+    ----------
+    template
+        The part that depends on the value variables.
+    data
+        The values of the template's data.
+    """
+
+    def __init__(self, expression: Variable, initial: dict[Variable, np.ndarray]) -> None:
+        point = pt.tensor(shape=(sum(map(np.size, initial.values())),), dtype="float64")
+        self._varying = _pieces(point, initial)
+        self._known = Values()
+        self._shapes: dict[Variable, np.ndarray] = {}
+        self._inputs: dict[Variable, Variable] = {}
+        # PyMC builds some subgraphs several times. Each variable stands for its first twin.
+        self._first: dict[Variable, Variable] = {}
+        self._seen: dict[Hashable, Any] = {}
+        with interpreting():
+            for node in toposort([expression]):
+                self._visit(node)
+        raw = self._symbol(self._original(expression))
+        self.template = Template.of(raw, point, list(self._inputs.values()))
+        self.data = [np.array(self._known[source], order="C") for source in self._inputs]
+
+    def recompute(self, rng: np.random.Generator) -> list[np.ndarray]:
+        """`data` with exaggerated rounding errors, in its sources and in its computation."""
+        roots = graph_inputs(list(self._inputs), blockers=self._shapes)
+        doubles = [root for root in roots if getattr(root, "dtype", None) == "float64"]
+        given = {root: disturb(self._known[root], rng) for root in doubles}
+        return evaluate(list(self._inputs), given | self._shapes, rng)
+
+    def _visit(self, node: Apply) -> None:
+        if any(isinstance(variable.type, RandomType) for variable in node.inputs):
+            raise InputError(
+                f"The model draws random numbers ({node.op}) while it computes its density or a "
+                "checked variable, as with pm.Minibatch. Check a version that does not."
+            )
+        inputs = [self._original(variable) for variable in node.inputs]
+        twin = self._seen.setdefault((node.op, *inputs), node)
+        self._first.update(zip(node.outputs, twin.outputs, strict=True))
+        if twin is not node:
+            return
+        if not any(variable in self._varying for variable in inputs):
+            results = run_node(node, [self._known[variable] for variable in inputs])
+            self._known.update(zip(node.outputs, results, strict=True))
+            return
+        symbols = [self._symbol(variable) for variable in inputs]
+        if isinstance(node.op, Shape | Shape_i) and None not in symbols[0].type.shape:
+            [shape] = run_node(node, [np.broadcast_to(0.0, symbols[0].type.shape)])
+            self._known[node.out] = self._shapes[node.out] = shape
+            return
+        for old, new in zip(node.outputs, node.op.make_node(*symbols).outputs, strict=True):
+            new.tag = copy(old.tag)
+            self._varying[old] = new
+
+    def _original(self, variable: Variable) -> Variable:
+        if isinstance(variable, pt.TensorConstant) and variable not in self._first:
+            content = (variable.type, variable.data.tobytes())
+            self._first[variable] = self._seen.setdefault(content, variable)
+        return self._first.get(variable, variable)
+
+    def _symbol(self, variable: Variable) -> Variable:
+        """What stands for a variable in the template."""
+        if variable in self._varying:
+            return self._varying[variable]
+        value = self._known[variable]
+        if not isinstance(variable.type, pt.TensorType):
+            return variable.type.constant_type(variable.type, value)
+        exact_type = variable.type.clone(shape=np.shape(value))
+        if not variable.dtype.startswith("float") or _is_literal(variable):
+            return exact_type.make_constant(value)
+        return self._inputs.setdefault(variable, exact_type())
+
+
+def _pieces(point: Variable, initial: dict[Variable, np.ndarray]) -> dict[Variable, Variable]:
+    """Each value variable as a part of the joined vector."""
+    pieces, start = {}, 0
+    for variable, value in initial.items():
+        piece = point[start : start + value.size] if len(initial) > 1 else point
+        if piece.type.shape != value.shape:
+            piece = piece.reshape(value.shape) if value.ndim else point[start]
+        piece = piece.astype(variable.dtype)
+        labelled = not isinstance(variable.type, pt.TensorType)
+        pieces[variable] = variable.type.filter_variable(piece) if labelled else piece
+        start += value.size
+    return pieces
+
+
+def _is_literal(variable: Variable) -> bool:
+    """Is it a number such as the 2.0 in x**2.0? PyTensor stores those in single precision."""
+    while variable.owner and variable.owner.op.view_map:
+        variable = variable.owner.inputs[0]
+    return isinstance(variable, Constant) and variable.ndim == 0 and variable.dtype != "float64"
