@@ -112,7 +112,8 @@ def tally(verdicts, level):
     counts = Counter(verdicts)
     runs, fails = counts.total(), counts["fail"]
     p_value = stats.binom.sf(fails - 1, runs, level)
-    return f"| {counts['pass']:,} | {counts['inconclusive']:,} | {fails} | {runs * level:g} | {p_value:.2f} |"
+    cells = [f"{counts[verdict]:,}" for verdict in ("pass", "inconclusive", "fail")]
+    return f"| {' | '.join(cells)} | {runs * level:g} | {p_value:.2f} |"
 
 
 def main():

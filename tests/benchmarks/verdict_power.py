@@ -16,7 +16,7 @@ from validation import compare
 from validation.targets import as_target
 
 LEVEL, POWER, CHAINS, RHO = 0.01, 0.8, 4, 0.5
-SIZES = [CHAINS * round(62.5 * 2 ** (k / 2)) for k in range(17)]
+SIZES = [CHAINS * round(62.5 * 2 ** (k / 4)) for k in range(33)]
 BLIND = 128_000
 
 

@@ -170,7 +170,7 @@ def _checked(end: Any, start: Values) -> Values:
 
 
 def _memory(target: Target, start: Values, end: Values) -> float:
-    """The largest correlation of start and end: of a coordinate, a square, a direction or radius."""
+    """How well the start predicts the end, in the worst coordinate, square, direction or radius."""
     if not all(inside.all() for inside in target.in_support(end).values()):
         return 0.0  # such a run fails, however little it moved
     if all(np.array_equal(start[name], end[name]) for name in start):

@@ -180,7 +180,7 @@ def _describe(analysis: Analysis, outcome: Outcome) -> Finding:
     interval = analysis.interval(size, outcome.errors[best])
     if kind == "chain dependence":
         names = [str(chain) for chain in rows]
-    elif len(family.means) == 1 and len(rows) > 1 and kind != "dependence":
+    elif family.kind.startswith(("pooled", "joint", "radius")):
         names = [_variables(analysis, rows)]
     elif len(rows) == 1:
         names = [analysis.name(rows[0])]

@@ -33,8 +33,8 @@ class Family:
         Builds the chosen features draw by draw. Only the few that matter are ever built.
     coordinates
         The coordinates that a feature concerns.
-    variance
-        The least variance that a feature has under the exact law.
+    variance, variance_known
+        A feature's variance under the exact law or, where that is not known, a floor for it.
     response
         The most that a feature's mean moves per unit of error, which converts a tolerance.
     """
@@ -44,6 +44,7 @@ class Family:
     series: Callable[[NDArray[np.intp]], Series]
     coordinates: Callable[[int], tuple[int, ...]]
     variance: float = 1.0
+    variance_known: bool = True
     response: float = 1.5
 
 
@@ -111,6 +112,7 @@ def single_feature(
         series=lambda _: series[None],
         coordinates=lambda _: tuple(range(group.start, group.stop)),
         variance=variance,
+        variance_known=group in scores.blocks,
         response=response,
     )
 

@@ -118,6 +118,7 @@ def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
         )[:, None],
         coordinates=lambda pair: (first[pair], second[pair]),
         variance=1 / dim,
+        variance_known=False,
         response=0.0,
     )
     return family, Scores(z=z[:, :1], natural=dim)

@@ -23,6 +23,6 @@ def relative_precision(x: NDArray[np.floating]) -> float:
 
 
 def blurred(x: NDArray[np.floating], precision: float, pattern: int = 1) -> NDArray[np.float64]:
-    """`x` with errors as large as rounding's. Equal entries stay equal, as in a symmetric matrix."""
+    """`x` with errors as large as rounding's. Equal entries stay equal, which keeps symmetry."""
     x = x.astype(float)
     return x * (1 + precision * np.sin(pattern * 1e9 * np.frexp(x)[0]))
