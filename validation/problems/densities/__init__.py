@@ -1,0 +1,1 @@
+"""Plain NumPy log densities of the three models, with their gradients."""

@@ -1,0 +1,148 @@
+"""The Gaussian model's log density, as prior times likelihood.
+
+The vector is m, then the rows of the lower triangle of B, where V⁻¹ = B'B, with the diagonal
+as logarithms. Nothing here sees a posterior formula.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import multigammaln
+
+from closedform import GaussianSummary, NormalInverseWishart
+from closedform.inputs import Array
+from closedform.priors import ImproperGaussianPrior
+from validation.problems.densities.guards import quiet, zero_where_undefined
+from validation.problems.densities.regression import LOG_2PI
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """c |V|^(-power/2) exp(-weight (m - centre)' V⁻¹ (m - centre) / 2 - tr(V⁻¹ R R') / 2).
+
+    The likelihood and each prior have this form. R is `root`, and log c is `log_constant`.
+    """
+
+    power: float
+    weight: float
+    centre: Array
+    root: Array
+    log_constant: float
+
+    @classmethod
+    def likelihood(cls, data: GaussianSummary) -> Self:
+        """The product of N(x | m, V) over the rows x."""
+        N = data.count
+        return cls(N, N, data.mean, data.factor.T, -0.5 * N * data.width * LOG_2PI)
+
+    @classmethod
+    def prior(cls, prior: NormalInverseWishart | ImproperGaussianPrior, d: int) -> Self:
+        """N(m | loc, V / kappa) IW(V | scale, df), or only a power of |V|."""
+        if isinstance(prior, ImproperGaussianPrior):
+            return cls(prior.exponent, 0.0, np.zeros(d), np.zeros((d, 0)), prior.log_constant)
+        root, df = prior.scale_cholesky, prior.df
+        normal = 0.5 * d * (math.log(prior.kappa) - LOG_2PI)
+        wishart = df * np.log(root.diagonal() / math.sqrt(2)).sum() - multigammaln(df / 2, d)
+        return cls(df + d + 2, prior.kappa, prior.loc, root, float(normal + wishart))
+
+
+@dataclass(frozen=True, eq=False)
+class UnknownCovariance:
+    """The density of (m, V), carried over to the unconstrained vector."""
+
+    prior: Factor
+    likelihood: Factor
+
+    @cached_property
+    def d(self) -> int:
+        return len(self.likelihood.centre)
+
+    @property
+    def dim(self) -> int:
+        return self.d * (self.d + 3) // 2
+
+    @zero_where_undefined
+    def log_density(self, x: Array) -> Array:
+        m, B, log_diagonal = self._unpack(x)
+        log_det_V = -2 * log_diagonal.sum(axis=-1)
+        total = log_diagonal @ self._jacobian_powers + self.d * math.log(2)
+        for factor in (self.prior, self.likelihood):
+            exponent = factor.power * log_det_V
+            if factor.weight:
+                offset = B @ (m - factor.centre)[..., None]
+                squares = factor.weight * (offset**2).sum(axis=(-2, -1))
+                exponent = exponent + squares + ((B @ factor.root) ** 2).sum(axis=(-2, -1))
+            total = total + factor.log_constant - 0.5 * exponent
+        return total
+
+    @quiet
+    def gradient(self, x: Array) -> Array:
+        m, B, log_diagonal = self._unpack(x)
+        by_m, by_B = np.zeros(m.shape), np.zeros(B.shape)
+        for factor in (self.prior, self.likelihood):
+            if factor.weight:
+                difference = (m - factor.centre)[..., None, :]
+                pull = factor.weight * difference @ B.mT
+                by_m -= (pull @ B)[..., 0, :]
+                by_B -= pull.mT * difference + B @ factor.root @ factor.root.T
+        gradient = np.concatenate([by_m, by_B[..., self._lower]], axis=-1)
+        powers = self.prior.power + self.likelihood.power + self._jacobian_powers
+        diagonal = self._places.diagonal()
+        gradient[..., diagonal] = gradient[..., diagonal] * np.exp(log_diagonal) + powers
+        return gradient
+
+    @quiet
+    def constrain(self, x: Array) -> dict[str, Array]:
+        m, B, _ = self._unpack(np.asarray(x, dtype=float))
+        C = _invert_lower(B)
+        return {"m": m.copy(), "V": C @ C.mT}
+
+    def unconstrain(self, values: Mapping[str, ArrayLike]) -> Array:
+        B = _invert_lower(np.linalg.cholesky(np.asarray(values["V"], dtype=float)))
+        x = np.concatenate([values["m"], B[..., self._lower]], axis=-1)
+        diagonal = self._places.diagonal()
+        x[..., diagonal] = np.log(x[..., diagonal])
+        return x
+
+    def _unpack(self, x: Array) -> tuple[Array, Array, Array]:
+        log_diagonal = x[..., self._places.diagonal()]
+        diagonal = x.__array_namespace__().exp(log_diagonal)[..., None] * self._identity
+        B = x[..., self._places] * (self._lower - self._identity) + diagonal
+        return x[..., : self.d], B, log_diagonal
+
+    @cached_property
+    def _identity(self) -> Array:
+        return np.eye(self.d)
+
+    @cached_property
+    def _lower(self) -> NDArray[np.bool_]:
+        return np.tri(self.d, dtype=bool)
+
+    @cached_property
+    def _places(self) -> NDArray[np.intp]:
+        """Where in the vector each entry of B's lower triangle is."""
+        places = np.zeros((self.d, self.d), dtype=np.intp)
+        places[self._lower] = np.arange(self.d, self.dim)
+        return places
+
+    @cached_property
+    def _jacobian_powers(self) -> Array:
+        """The Jacobian is 2^d times these powers of B's diagonal.
+
+        Entry i gets 1 from the logarithm, i from B to B'B, and -2(d + 1) from the inverse.
+        """
+        return 1 + np.arange(1.0, self.d + 1) - 2 * (self.d + 1)
+
+
+def _invert_lower(L: Array) -> Array:
+    """Forward substitution on a stack. LAPACK would refuse all of it for one singular matrix."""
+    inverse = np.zeros(L.shape)
+    for i, unit in enumerate(np.eye(L.shape[-1])):
+        known = (L[..., i, None, :i] @ inverse[..., :i, :])[..., 0, :]
+        inverse[..., i, :] = (unit - known) / L[..., i, i, None]
+    return inverse

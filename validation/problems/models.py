@@ -1,0 +1,121 @@
+"""A problem from data and one of the three models. The arguments are those of the exact fit."""
+
+from __future__ import annotations
+
+import math
+from copy import deepcopy
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import closedform
+from closedform import NormalInverseGamma, NormalInverseWishart, priors
+from closedform.inputs import Array
+from validation.problems.densities.gaussian import Factor, UnknownCovariance
+from validation.problems.densities.regression import GaussianFactor, KnownNoise, UnknownNoise
+from validation.problems.problem import Problem
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+type _Density = UnknownCovariance | KnownNoise | UnknownNoise
+
+
+def gaussian(
+    X: Any,
+    *,
+    prior: str | NormalInverseWishart = "jeffreys",
+    name: str = "gaussian",
+    description: str = "",
+) -> Problem:
+    """The problem of `closedform.gaussian`.
+
+    Its vector is m, then the lower triangle of B by rows, where V⁻¹ = B'B, with the diagonal
+    of B as logarithms.
+
+    Examples
+    --------
+    >>> gaussian([[1, 2], [2, 1], [4, 4], [5, 3]], name="mine")
+    Problem(name='mine', dim=5, description='')
+    """
+    summary, matched = priors.gaussian_arguments(X, prior)
+    density = UnknownCovariance(Factor.prior(matched, summary.width), Factor.likelihood(summary))
+    return _problem("gaussian", summary, {"prior": prior}, density, name, description)
+
+
+def linear_regression(
+    X: Any,
+    t: Any = None,
+    *,
+    prior_variance: Any,
+    noise_variance: float,
+    prior_mean: Any = 0.0,
+    name: str = "regression",
+    description: str = "",
+) -> Problem:
+    """The problem of `closedform.linear_regression`. Its vector is w."""
+    arguments = {
+        "prior_variance": prior_variance,
+        "noise_variance": noise_variance,
+        "prior_mean": prior_mean,
+    }
+    summary, weights, variance = priors.regression_arguments(X, t, **arguments)
+    prior = GaussianFactor.flat(summary.width) if weights.is_flat else GaussianFactor.prior(weights)
+    density = KnownNoise(prior, GaussianFactor.likelihood(summary, variance))
+    return _problem("linear_regression", summary, arguments, density, name, description)
+
+
+def linear_regression_unknown_noise(
+    X: Any,
+    t: Any = None,
+    *,
+    prior: str | NormalInverseGamma = "independence_jeffreys",
+    name: str = "regression-unknown-noise",
+    description: str = "",
+) -> Problem:
+    """The problem of `closedform.linear_regression_unknown_noise`. Its vector is w, then log σ²."""
+    summary, matched = priors.unknown_noise_arguments(X, t, prior)
+    likelihood = GaussianFactor.likelihood(summary, 1.0)
+    if isinstance(matched, NormalInverseGamma):
+        a, b = matched.shape, matched.scale
+        weights = GaussianFactor.prior(matched.weights)
+        density = UnknownNoise(weights, likelihood, a, b, a * math.log(b) - math.lgamma(a))
+    else:
+        flat = GaussianFactor.flat(summary.width)
+        density = UnknownNoise(flat, likelihood, matched.exponent / 2 - 1, 0.0, 0.0)
+    model = "linear_regression_unknown_noise"
+    return _problem(model, summary, {"prior": prior}, density, name, description)
+
+
+def _problem(
+    model: str, summary: Any, arguments: dict[str, Any], density: _Density, name: str, about: str
+) -> Problem:
+    exact = getattr(closedform, model)(summary, **arguments)
+    return Problem(
+        name=name,
+        description=about,
+        exact=exact,
+        dim=density.dim,
+        log_density=density.log_density,
+        gradient=density.gradient,
+        constrain=density.constrain,
+        unconstrain=density.unconstrain,
+        starts=partial(_starts, exact, density),
+        # A copy, since the twin is built later and the caller's arrays may change meanwhile.
+        twin=partial(_twin, model, summary, deepcopy(arguments)),
+        vectorized=True,
+    )
+
+
+def _starts(
+    exact: closedform.Posterior, density: _Density, chains: int, rng: np.random.Generator
+) -> Array:
+    """Near the posterior, but too wide and off to one side: only real mixing repairs that."""
+    return density.unconstrain(exact.unwhiten(rng.uniform(-2, 4, (chains, exact.dim))))
+
+
+def _twin(model: str, summary: Any, arguments: dict[str, Any]) -> pm.Model:
+    import pymc_models
+
+    return getattr(pymc_models, model)(summary, **arguments)

@@ -1,0 +1,38 @@
+"""What a sampler is: one function of three arguments."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from validation.problems import Problem
+
+# What the adapters use, unless their method calls for something else.
+CHAINS = 4
+WARM_UP = 1000
+
+
+class Sampler(Protocol):
+    """Any function ``sampler(problem, draws, rng)``."""
+
+    def __call__(self, problem: Problem, draws: int, rng: np.random.Generator, /) -> Any:
+        """Sample one problem.
+
+        Parameters
+        ----------
+        problem
+            Offers `dim`, `starts`, `log_density` and `gradient`, or a PyMC model from `twin`.
+        draws
+            How many draws to keep in each chain, after warm-up.
+        rng
+            The source of all randomness.
+
+        Returns
+        -------
+        array, mapping, DataTree or Draws
+            Unconstrained points shaped (chain, draw, `problem.dim`), or the named variables,
+            each shaped (chain, draw, ...). Walkers and particles must come as `Draws` of
+            their kind, since they are not independent chains.
+        """

@@ -1,0 +1,75 @@
+"""PyMC's own samplers, on the PyMC twin."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pymc as pm
+from xarray import DataTree
+
+from closedform import Posterior
+from closedform.inputs import Array
+from validation.checks.evidence import _estimates
+from validation.problems import NotApplicable, Problem
+from validation.samplers.protocol import CHAINS, WARM_UP
+
+# Only the spread between runs can show the error of SMC, so it makes many.
+SMC_RUNS = 16
+ADVI_STEPS = 20_000
+
+_QUIET = {"cores": 1, "progressbar": False, "compute_convergence_checks": False}
+
+
+def nuts(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """NUTS as PyMC implements it, with its defaults."""
+    with problem.twin():
+        return _sample(draws, WARM_UP, rng, nuts_sampler="pymc")
+
+
+def metropolis(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """`pm.Metropolis`, one entry at a time."""
+    return _step_by(pm.Metropolis, problem, draws, WARM_UP, rng)
+
+
+def slice_sampler(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """`pm.Slice`, one entry at a time."""
+    return _step_by(pm.Slice, problem, draws, WARM_UP, rng)
+
+
+def demetropolisz(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """`pm.DEMetropolisZ`. Its proposals come from its past, so its warm-up is longer."""
+    return _step_by(pm.DEMetropolisZ, problem, draws, max(WARM_UP, draws // 2), rng)
+
+
+def smc(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """`pm.sample_smc`, with `draws` particles in each run."""
+    if isinstance(problem.exact, Posterior) and not problem.exact.has_evidence:
+        raise NotApplicable("SMC starts from draws of the prior, and this prior is improper.")
+    with problem.twin():
+        return pm.sample_smc(draws, chains=SMC_RUNS, random_seed=rng, **_QUIET)
+
+
+def smc_log_evidence(problem: Problem, particles: int, rng: np.random.Generator) -> Array:
+    """One estimate of the log evidence from each run of `smc`, for `check_evidence`."""
+    return _estimates(smc(problem, particles, rng))
+
+
+def advi(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
+    """Mean-field ADVI. It is an approximation, and should fail wherever that shows."""
+    with problem.twin():
+        fit_seed, draw_seed = rng.integers(2**30, size=2).tolist()
+        fitted = pm.fit(ADVI_STEPS, method="advi", random_seed=fit_seed, progressbar=False)
+        return fitted.sample(CHAINS * draws, random_seed=draw_seed)
+
+
+def _step_by(
+    method: Callable[[], Any], problem: Problem, draws: int, tune: int, rng: np.random.Generator
+) -> DataTree:
+    with problem.twin():
+        return _sample(draws, tune, rng, step=method())
+
+
+def _sample(draws: int, tune: int, rng: np.random.Generator, **options: Any) -> DataTree:
+    return pm.sample(
+        draws, tune=tune, chains=CHAINS, random_seed=rng, quiet=True, **_QUIET, **options
+    )

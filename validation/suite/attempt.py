@@ -1,0 +1,78 @@
+"""One call of a sampler: time it, and turn whatever comes of it into draws or a mishap."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from closedform import InputError
+from validation.draws import Draws, as_draws
+from validation.problems import Problem
+from validation.samplers.protocol import Sampler
+from validation.suite.mishaps import Mishap, from_exception
+
+type Clock = Literal["wall", "cpu"]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What one call gave. `seconds` holds the time it took by each clock that is known."""
+
+    result: Draws | Mishap
+    seconds: Mapping[Clock, float]
+
+
+def attempt(sampler: Sampler, problem: Problem, draws: int, rng: np.random.Generator) -> Attempt:
+    """Call the sampler in this process. Only Ctrl-C gets out."""
+    before = _read_clocks()
+    try:
+        output = sampler(problem, draws, rng)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # `sys.exit` and `pytest.skip` are not Exceptions.
+        return Attempt(from_exception(error), _since(before))
+    seconds = _since(before)
+    try:
+        return Attempt(_named_draws(output, problem, draws), seconds)
+    except InputError as error:
+        return Attempt(Mishap("error", f"The sampler's output cannot be used. {error}"), seconds)
+    except Exception as error:
+        return Attempt(from_exception(error, who="Reading the sampler's output"), seconds)
+
+
+def _read_clocks() -> dict[Clock, float]:
+    usage = os.times()
+    children = usage.children_user + usage.children_system
+    return {"wall": time.perf_counter(), "cpu": time.process_time() + children}
+
+
+def _since(before: Mapping[Clock, float]) -> dict[Clock, float]:
+    return {clock: now - before[clock] for clock, now in _read_clocks().items()}
+
+
+def _named_draws(output: Any, problem: Problem, draws: int) -> Draws:
+    if isinstance(output, Draws | Mapping):
+        return as_draws(output)
+    expected = (
+        f"Expected real numbers shaped (chain, draw, {problem.dim}), a mapping from variable "
+        "name to an array shaped (chain, draw, ...), a DataTree or Draws"
+    )
+    try:
+        points = np.asarray(output)
+    except ValueError:
+        raise InputError(f"{expected}; got parts of unequal shapes.") from None
+    if points.dtype.kind not in "fiu":
+        what = f"{points.dtype} values" if points.ndim else type(output).__name__
+        raise InputError(f"{expected}; got {what}.")
+    if points.ndim != 3 or points.shape[2] != problem.dim:
+        hint = " For one chain, return x[None]." if points.shape[1:] == (problem.dim,) else ""
+        raise InputError(f"{expected}; got shape {points.shape}.{hint}")
+    if points.shape[0] == draws > points.shape[1]:
+        raise InputError(
+            f"{expected}; got shape {points.shape} when asked for {draws} draws, so the draws "
+            "seem to come first. Return x.swapaxes(0, 1)."
+        )
+    return as_draws(problem.constrain(points.astype(float, copy=False)))

@@ -1,0 +1,116 @@
+"""One row of a suite: sample one problem, and judge the draws."""
+
+import pickle
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from closedform import InputError
+from validation.checks.draws import compare
+from validation.checks.sequential import check_sequential
+from validation.draws import Draws
+from validation.problems import Problem
+from validation.reports.record import Finding, Report, Verdict
+from validation.samplers.protocol import Sampler
+from validation.suite.attempt import Attempt, Clock, attempt
+from validation.suite.mishaps import Mishap, from_exception
+from validation.suite.pickling import dumps
+from validation.suite.process import SamplerProcess
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What all rows share. `false_alarm` is the share of one row."""
+
+    false_alarm: float
+    draws: int
+    max_draws: int | None
+    tolerance: float
+    seed: int
+    time_limit: float | None
+    clock: Clock
+
+
+class _NoDraws(Exception):
+    """Carries a mishap out of the check that asked for the draws."""
+
+
+def run_row(
+    sampler: bytes | Sampler, problem: Problem, settings: Settings, process: SamplerProcess
+) -> Report:
+    """Sample and judge. Whatever goes wrong ends up in the report.
+
+    A pickled sampler runs in `process`, under the time limit; any other runs here.
+    """
+    attempts: list[Attempt] = []
+
+    def rerun(draws: int, rng: np.random.Generator) -> Draws:
+        if isinstance(sampler, bytes):
+            assert settings.time_limit is not None
+            left = settings.time_limit - sum(past.seconds["wall"] for past in attempts)
+            latest = process.attempt((sampler, dumps((problem, draws, rng))), max(left, 1e-3))
+        else:
+            latest = attempt(sampler, problem, draws, rng)
+        attempts.append(latest)
+        if isinstance(latest.result, Mishap):
+            raise _NoDraws(_in_context(latest.result, draws, settings))
+        return latest.result
+
+    try:
+        report = _judge(rerun, problem, settings)
+    except _NoDraws as stop:
+        report = spoiled(stop.args[0])
+    except InputError as error:
+        report = spoiled(Mishap("error", f"The sampler's output cannot be used. {error}"))
+    except Exception as error:
+        report = spoiled(from_exception(error, who="The check"))
+    # A process that died took its CPU clock with it.
+    times = [past.seconds[settings.clock] for past in attempts if settings.clock in past.seconds]
+    seconds = sum(times) if times and len(times) == len(attempts) else None
+    return replace(report, name=problem.name, seconds=seconds)
+
+
+def run_pickled_row(payload: bytes, import_paths: Sequence[str]) -> bytes:
+    """`run_row` as a task for any executor, whichever way that executor pickles."""
+    sys.path.extend(path for path in import_paths if path not in sys.path)
+    sampler, problem, settings = pickle.loads(payload)
+    with SamplerProcess() as process:
+        return dumps(run_row(sampler, problem, settings, process))
+
+
+def spoiled(mishap: Mishap) -> Report:
+    """The row of a run without usable draws. It shows no error in any draws, and is no pass."""
+    finding = Finding(kind=mishap.kind, subject="sampler", message=mishap.message)
+    return Report(
+        check="draws", verdict=Verdict.INCONCLUSIVE, summary=mishap.message, findings=(finding,)
+    )
+
+
+def _judge(
+    rerun: Callable[[int, np.random.Generator], Draws], problem: Problem, settings: Settings
+) -> Report:
+    # The name, not the position, picks the stream: order and workers then change nothing.
+    seed = np.random.SeedSequence(settings.seed, spawn_key=tuple(problem.name.encode()))
+    if settings.max_draws is None:
+        draws = rerun(settings.draws, np.random.default_rng(seed))
+        return compare(
+            draws, problem.exact, false_alarm=settings.false_alarm, tolerance=settings.tolerance
+        )
+    return check_sequential(
+        rerun,
+        problem.exact,
+        false_alarm=settings.false_alarm,
+        tolerance=settings.tolerance,
+        draws=settings.draws,
+        max_draws=settings.max_draws,
+        seed=int(seed.generate_state(1, np.uint64)[0]),
+    )
+
+
+def _in_context(mishap: Mishap, draws: int, settings: Settings) -> Mishap:
+    if mishap.kind != "time limit":
+        return mishap
+    limit = f"The limit is {settings.time_limit:g} s, and it was asked for {draws:,} draws."
+    return replace(mishap, message=f"{mishap.message}. {limit}")

@@ -1,0 +1,189 @@
+"""Run one sampler over many problems, under one false-alarm rate."""
+
+import pickle
+import secrets
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, as_completed
+from dataclasses import replace
+from typing import get_args
+
+from closedform import InputError
+from closedform.inputs import as_count, as_positive
+from validation import samplers
+from validation.checks.options import check_false_alarm, check_tolerance
+from validation.problems import Problem, select
+from validation.progress import Progress
+from validation.reports.record import Report, Resolution, Verdict
+from validation.samplers import Sampler
+from validation.suite.attempt import Clock
+from validation.suite.mishaps import from_exception
+from validation.suite.pickling import dumps
+from validation.suite.process import SamplerProcess
+from validation.suite.row import Settings, run_pickled_row, run_row, spoiled
+
+type Problems = str | Problem | Iterable[str | Problem] | None
+
+
+def run_suite(
+    sampler: str | Sampler,
+    problems: Problems = None,
+    *,
+    false_alarm: float = 0.001,
+    draws: int = 1000,
+    max_draws: int | None = None,
+    tolerance: float | None = None,
+    seed: int | None = None,
+    executor: Executor | None = None,
+    time_limit: float | None = 300.0,
+    clock: Clock = "wall",
+    progress: Progress | None = None,
+) -> Report:
+    """Check a sampler against problems with exact answers.
+
+    Parameters
+    ----------
+    sampler
+        A function ``sampler(problem, draws, rng)``, the name of a built-in sampler, or
+        ``"my_module:my_function"``.
+    problems
+        Problems or their names; ``"easy"`` names the easy ones. The default is all of them.
+    false_alarm
+        The chance that a correct, converged sampler fails any of the problems.
+    draws
+        How many draws a chain to ask for.
+    max_draws
+        If given, a problem in doubt is run afresh with more draws, up to this many a chain.
+        See `check_sequential`.
+    tolerance
+        Errors below this size are accepted. See `compare`.
+    seed
+        A problem's random numbers depend on this and on its name alone. The default is a new
+        seed, which the report states.
+    executor
+        Any `concurrent.futures.Executor`, to run problems side by side.
+    time_limit
+        Seconds that the sampler may spend on each problem. To enforce it, the sampler runs in
+        a new Python process. With None it runs in this one, within reach of a debugger.
+    clock
+        Whether `Report.seconds` counts the sampler's "wall" time or its "cpu" time.
+    progress
+        Called as ``progress(label, done, total)``.
+
+    Returns
+    -------
+    Report
+        With a part for each problem. Where the sampler gave no usable draws, that part is
+        inconclusive, with a finding of kind "error", "time limit" or "not applicable".
+    """
+    # A bad setting is refused now, and not once for each problem after its sampling.
+    false_alarm, draws = check_false_alarm(false_alarm), as_count(draws, "draws")
+    if clock not in get_args(Clock.__value__):
+        raise InputError(f'clock must be "wall" or "cpu", got {clock!r}.')
+    function, chosen = samplers.get(sampler), select(problems)
+    settings = Settings(
+        false_alarm=false_alarm / len(chosen),
+        draws=draws,
+        max_draws=None if max_draws is None else as_count(max_draws, "max_draws", draws),
+        tolerance=check_tolerance(tolerance),
+        seed=secrets.randbits(32) if seed is None else as_count(seed, "seed", 0),
+        time_limit=None if time_limit is None else as_positive(time_limit, "time_limit"),
+        clock=clock,
+    )
+    runnable = function if time_limit is None else _pickled(function)
+    progress = progress or (lambda label, done, total: None)
+    if executor is None:
+        rows = _in_turn(runnable, chosen, settings, progress)
+    else:
+        rows = _side_by_side(runnable, chosen, settings, progress, executor)
+    progress("done", len(chosen), len(chosen))
+    report = gather(rows, "problem", false_alarm)
+    return replace(report, name=name_of(sampler), notes=tuple(_notes(rows, settings)))
+
+
+def gather(parts: Sequence[Report], noun: str, false_alarm: float) -> Report:
+    """One "suite" report from its parts, each of which is a `noun`."""
+    verdict = Verdict.of_all([part.verdict for part in parts])
+    counts = Counter(part.verdict for part in parts)
+    tally = ", ".join(f"{counts[each]} {each}" for each in Verdict if counts[each])
+    resolutions = [part.resolution for part in parts if part.resolution]
+    worst = None
+    if verdict == "pass" and len(resolutions) == len(parts):
+        shifts, scales = [r.shift for r in resolutions], [r.scale for r in resolutions]
+        worst = Resolution(shift=_largest(shifts), scale=_largest(scales))
+    times = [part.seconds for part in parts if part.seconds is not None]
+    return Report(
+        check="suite",
+        verdict=verdict,
+        summary=f"{len(parts)} {noun}{'s' * (len(parts) != 1)}: {tally}.",
+        false_alarm=false_alarm,
+        resolution=worst,
+        seconds=sum(times) if times else None,
+        parts=tuple(parts),
+    )
+
+
+def name_of(sampler: str | Sampler) -> str:
+    """What a report calls the sampler."""
+    if isinstance(sampler, str):
+        return sampler
+    function = getattr(sampler, "func", sampler)  # A partial goes by its function's name.
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _largest(sizes: Iterable[float | None]) -> float | None:
+    return max((size for size in sizes if size is not None), default=None)
+
+
+def _in_turn(
+    sampler: bytes | Sampler, problems: Sequence[Problem], settings: Settings, progress: Progress
+) -> list[Report]:
+    rows = []
+    with SamplerProcess() as process:
+        for done, problem in enumerate(problems):
+            progress(problem.name, done, len(problems))
+            rows.append(run_row(sampler, problem, settings, process))
+    return rows
+
+
+def _side_by_side(
+    sampler: bytes | Sampler,
+    problems: Sequence[Problem],
+    settings: Settings,
+    progress: Progress,
+    executor: Executor,
+) -> list[Report]:
+    payloads = {problem.name: _pickled((sampler, problem, settings)) for problem in problems}
+    futures = {executor.submit(run_pickled_row, p, sys.path): name for name, p in payloads.items()}
+    rows = {}
+    try:
+        progress("sampling", 0, len(problems))
+        for future in as_completed(futures):
+            name = futures[future]
+            try:
+                rows[name] = pickle.loads(future.result())
+            except Exception as error:
+                rows[name] = replace(spoiled(from_exception(error, who="The executor")), name=name)
+            progress(name, len(rows), len(problems))
+    finally:
+        for future in futures:
+            future.cancel()
+    return [rows[name] for name in payloads]
+
+
+def _pickled(value: object) -> bytes:
+    try:
+        return dumps(value)
+    except Exception as error:
+        raise InputError(
+            f"The sampler and the problems must be picklable to reach another process: {error}. "
+            "Create that object inside the sampler, or pass time_limit=None and no executor."
+        ) from error
+
+
+def _notes(rows: Sequence[Report], settings: Settings) -> Iterator[str]:
+    yield f"The seed was {settings.seed}."
+    if any(row.draws_needed for row in rows):
+        action = "Set" if settings.max_draws is None else "Raise"
+        yield f"{action} max_draws to draw more on the problems that are still in doubt."
