@@ -1,13 +1,78 @@
-"""Exact Bayesian posteriors for a Gaussian and for linear regression."""
+"""Exact Bayesian posteriors for a Gaussian and for linear regression.
 
+Start with `gaussian`, `linear_regression` or `linear_regression_unknown_noise`.
+"""
+
+from closedform.basis import polynomial_basis, radial_basis
+from closedform.classification import (
+    Advantage,
+    Experiment,
+    GaussianClassifier,
+    advantage_experiment,
+    gaussian_classifier,
+)
+from closedform.distributions import (
+    Ellipsoid,
+    Gamma,
+    InverseGamma,
+    InverseWishart,
+    MatrixT,
+    MultivariateNormal,
+    MultivariateT,
+    Normal,
+    StudentT,
+    Wishart,
+)
 from closedform.inputs import InputError
+from closedform.posteriors import (
+    GaussianPosterior,
+    RegressionPosterior,
+    Table,
+    UnknownNoisePosterior,
+    gaussian,
+    intercept_posterior,
+    limiting_log_evidence,
+    linear_regression,
+    linear_regression_unknown_noise,
+    maximize_evidence,
+)
 from closedform.priors import NormalInverseGamma, NormalInverseWishart
+from closedform.protocols import Distribution, Posterior
 from closedform.summaries import GaussianSummary, RegressionSummary
 
 __all__ = [
+    "Advantage",
+    "Distribution",
+    "Ellipsoid",
+    "Experiment",
+    "Gamma",
+    "GaussianClassifier",
+    "GaussianPosterior",
     "GaussianSummary",
     "InputError",
+    "InverseGamma",
+    "InverseWishart",
+    "MatrixT",
+    "MultivariateNormal",
+    "MultivariateT",
+    "Normal",
     "NormalInverseGamma",
     "NormalInverseWishart",
+    "Posterior",
+    "RegressionPosterior",
     "RegressionSummary",
+    "StudentT",
+    "Table",
+    "UnknownNoisePosterior",
+    "Wishart",
+    "advantage_experiment",
+    "gaussian",
+    "gaussian_classifier",
+    "intercept_posterior",
+    "limiting_log_evidence",
+    "linear_regression",
+    "linear_regression_unknown_noise",
+    "maximize_evidence",
+    "polynomial_basis",
+    "radial_basis",
 ]

@@ -1,6 +1,6 @@
 """The base of every object in the package: set once, then read-only."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -21,9 +21,15 @@ class Frozen:
         for name, value in fields.items():
             self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
 
-    def _describe(self, *names: str) -> str:
+    def _replace(self, **fields: Any) -> Self:
+        changed = self.__new__(type(self))
+        changed.__dict__.update(self.__dict__)
+        changed._set(**fields)
+        return changed
+
+    def _describe(self, *names: str, **derived: Any) -> str:
         """Show the named fields as a call, with long arrays abridged."""
-        values = {name: getattr(self, name) for name in names}
+        values = {name: getattr(self, name) for name in names} | derived
         with np.printoptions(threshold=25, edgeitems=2):
             shown = [
                 f"{name}={np.array2string(value, separator=', ')}"

@@ -13,8 +13,15 @@ from closedform.inputs.arrays import (
     cholesky_factor,
     covariance_root,
 )
-from closedform.inputs.names import Columns, column_order, describe_columns, names_of, reordered
-from closedform.inputs.tables import Rows, read_rows, read_target
+from closedform.inputs.names import (
+    Columns,
+    column_order,
+    describe_columns,
+    location_and_root,
+    names_of,
+    reordered,
+)
+from closedform.inputs.tables import Rows, read_labels, read_rows, read_target
 
 __all__ = [
     "Array",
@@ -32,7 +39,9 @@ __all__ = [
     "column_order",
     "covariance_root",
     "describe_columns",
+    "location_and_root",
     "names_of",
+    "read_labels",
     "read_rows",
     "read_target",
     "reordered",

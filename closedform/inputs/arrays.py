@@ -67,12 +67,12 @@ def require_finite(array: NDArray[Any], name: str, columns: Sequence[str] | None
     """Refuse NaN and infinity, saying where the first one is."""
     finite = np.isfinite(array)
     if not finite.all():
-        index = np.unravel_index(np.argmin(finite), array.shape)
+        index = tuple(np.argwhere(~finite)[0])
         count = finite.size - np.count_nonzero(finite)
         others = f", and {count - 1} more" if count > 1 else ""
         value = "NaN" if np.isnan(array[index]) else "an infinite value"
         raise InputError(
-            f"{name} must be finite, got {value}{locate([int(i) for i in index], columns)}{others}. "
+            f"{name} must be finite, got {value}{locate(index, columns)}{others}. "
             "Remove or replace missing and infinite values."
         )
 

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from closedform.inputs.arrays import InputError, real_array
+from closedform.inputs.arrays import (
+    Array,
+    InputError,
+    as_finite,
+    as_vector,
+    covariance_root,
+    real_array,
+)
 
 type Columns = tuple[str, ...] | None
 
@@ -81,3 +88,18 @@ def describe_columns(positions: Iterable[int], columns: Columns) -> str:
 def _listed(labels: Iterable[Any], most: int = 8) -> str:
     shown = [repr(label) for label in labels]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" * (len(shown) > most))
+
+
+def location_and_root(
+    loc: Any, covariance: Any, names: tuple[str, str]
+) -> tuple[Array, Array, Columns]:
+    """Read a mean and a covariance, matched by name if they have labels.
+
+    The root is as in `covariance_root`. The mean is a vector unless both are single numbers.
+    """
+    columns = names_of(loc, names[0]) or names_of(covariance, names[1])
+    root = covariance_root(reordered(covariance, columns, names[1], square=True), names[1])
+    centre = as_finite(loc, names[0])
+    if root.ndim or centre.ndim:
+        centre = as_vector(centre, names[0], len(root) if root.ndim else max(len(centre), 1))
+    return centre, root, columns

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from closedform.inputs.arrays import InputError, real_array, require_finite
@@ -67,16 +68,40 @@ def read_target(t: Any, X: Any, count: int, name: str = "t") -> Rows:
     if t is None:
         raise InputError(f"{name} is missing. Pass one target for each row of X.")
     values = real_array(t, name)
+    _require_one_per_row(t, values, X, count, name)
+    require_finite(values, name)
+    return Rows(values.reshape(-1, 1), None, name)
+
+
+def read_labels(labels: Any, X: Any, count: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Return the sorted classes, and the position among them of each row's label."""
+    values = np.asarray(labels)
+    _require_one_per_row(labels, values, X, count, "labels")
+    try:
+        classes, membership = np.unique(values.ravel(), return_inverse=True)
+        # NumPy spells a NaN as "nan" when it sits in a list of strings.
+        entries = np.asarray(labels, dtype=object) if isinstance(labels, list) else classes
+        is_complete = not (entries != entries).any() and not np.ma.is_masked(labels)
+    except TypeError:
+        is_complete = False
+    if not is_complete:
+        raise InputError(
+            "labels must be all numbers or all text, with none missing. Drop unlabelled rows."
+        )
+    if len(classes) < 2:
+        raise InputError(f"labels must hold at least two classes, got {classes.tolist()}.")
+    return classes, membership
+
+
+def _require_one_per_row(given: Any, values: NDArray[Any], X: Any, count: int, name: str) -> None:
     if values.shape not in {(count,), (count, 1)} and (values.ndim, count) != (0, 1):
         raise InputError(
             f"{name} must hold one value for each of the {count} rows of X, got shape "
             f"{values.shape}. Check that observations are in rows and that none was dropped."
         )
-    index, expected = row_labels(t), row_labels(X)
+    index, expected = row_labels(given), row_labels(X)
     if index is not None and expected is not None and not index.equals(expected):
         raise InputError(
             f"{name} and X have different indexes, so their rows may not belong together. Pass "
             f"{name}.loc[X.index] to match by label, or {name}.to_numpy() to match by position."
         )
-    require_finite(values, name)
-    return Rows(values.reshape(-1, 1), None, name)

@@ -10,13 +10,9 @@ from closedform.inputs import (
     Array,
     Columns,
     InputError,
-    as_finite,
     as_positive,
-    as_vector,
-    cholesky_factor,
     column_order,
-    names_of,
-    reordered,
+    location_and_root,
 )
 from closedform.summaries import GaussianSummary
 from closedform.triangular import upper_factor
@@ -67,12 +63,10 @@ class NormalInverseWishart(Frozen):
     columns: Columns
 
     def __init__(self, *, loc: Any, kappa: float, scale: Any, df: float) -> None:
-        columns = names_of(loc, "loc") or names_of(scale, "scale")
-        centre = as_finite(loc, "loc")
-        scale = reordered(scale, columns, "scale", square=True)
-        factor = cholesky_factor(scale, "scale", len(centre) if centre.ndim == 1 else None)
+        centre, root, columns = location_and_root(loc, scale, ("loc", "scale"))
+        factor = root if root.ndim == 2 else root * np.eye(centre.size)
         self._set(
-            loc=as_vector(centre, "loc", len(factor)),
+            loc=np.atleast_1d(centre),
             kappa=as_positive(kappa, "kappa"),
             scale_cholesky=factor,
             df=wishart_df(df, len(factor)),
@@ -143,7 +137,8 @@ def gaussian_arguments(
         )
     summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
     if isinstance(prior, NormalInverseWishart):
-        return summary, prior._matched(summary)
+        prior = prior._matched(summary)
+        return summary._replace(columns=summary.columns or prior.columns), prior
     d = summary.width
     exponent = {"jeffreys": d + 2, "independence_jeffreys": d + 1, "flat": 0}[prior]
     # The posterior has N + exponent - d - 2 degrees of freedom, and needs more than d - 1.

@@ -10,13 +10,9 @@ from closedform.inputs import (
     Columns,
     InputError,
     as_array,
-    as_finite,
     as_positive,
-    as_vector,
     column_order,
-    covariance_root,
-    names_of,
-    reordered,
+    location_and_root,
 )
 from closedform.summaries.regression import RegressionSummary, is_summary
 from closedform.triangular import upper_factor
@@ -49,15 +45,6 @@ class WeightPrior(Frozen):
 
     def __init__(self, loc: Array, root: Array, columns: Columns = None) -> None:
         self._set(loc=loc, root=root, columns=columns)
-
-    @classmethod
-    def _read(cls, loc: Any, variance: Any, names: tuple[str, str]) -> Self:
-        columns = names_of(loc, names[0]) or names_of(variance, names[1])
-        root = covariance_root(reordered(variance, columns, names[1], square=True), names[1])
-        centre = as_finite(loc, names[0])
-        if root.ndim or centre.ndim:
-            centre = as_vector(centre, names[0], len(root) if root.ndim else len(centre))
-        return cls(centre, root, columns)
 
     @property
     def is_flat(self) -> bool:
@@ -116,7 +103,7 @@ class NormalInverseGamma(Frozen):
 
     def __init__(self, *, loc: Any = 0.0, variance: Any, shape: float, scale: float) -> None:
         self._set(
-            weights=WeightPrior._read(loc, variance, ("loc", "variance")),
+            weights=WeightPrior(*location_and_root(loc, variance, ("loc", "variance"))),
             shape=as_positive(shape, "shape"),
             scale=as_positive(scale, "scale"),
         )
@@ -132,9 +119,7 @@ class NormalInverseGamma(Frozen):
         return np.asarray(self.weights.variance)
 
     def _matched(self, summary: RegressionSummary) -> Self:
-        prior = self.__new__(type(self))
-        prior._set(weights=self.weights._matched(summary), shape=self.shape, scale=self.scale)
-        return prior
+        return self._replace(weights=self.weights._matched(summary))
 
     def __repr__(self) -> str:
         return self._describe("loc", "variance", "shape", "scale")
@@ -160,12 +145,13 @@ def regression_arguments(
             "Give a single weight a large finite variance instead."
         )
     variance = 1.0 if infinite.any() else prior_variance
-    prior = WeightPrior._read(prior_mean, variance, ("prior_mean", "prior_variance"))
+    prior = WeightPrior(*location_and_root(prior_mean, variance, ("prior_mean", "prior_variance")))
     summary = regression_summary(X, t)
     if infinite.any():
         summary.require_full_rank(", or use a proper prior: a finite prior_variance")
         prior = WeightPrior(prior.loc, np.array(np.inf), prior.columns)
-    return summary, prior._matched(summary), noise_variance
+    prior = prior._matched(summary)
+    return summary._replace(columns=prior.columns), prior, noise_variance
 
 
 def unknown_noise_arguments(
@@ -179,7 +165,8 @@ def unknown_noise_arguments(
         )
     summary = regression_summary(X, t)
     if isinstance(prior, NormalInverseGamma):
-        return summary, prior._matched(summary)
+        prior = prior._matched(summary)
+        return summary._replace(columns=prior.weights.columns), prior
     remedy = ", or use a proper prior: prior=NormalInverseGamma(...)"
     exponent = _NOISE_EXPONENTS[prior]
     # The posterior has N - p + exponent - 2 degrees of freedom, and needs more than 0.

@@ -5,7 +5,15 @@ from typing import Any, Self
 import numpy as np
 
 from closedform.frozen import Frozen
-from closedform.inputs import Array, Columns, InputError, column_order, describe_columns, read_rows
+from closedform.inputs import (
+    Array,
+    Columns,
+    InputError,
+    Rows,
+    column_order,
+    describe_columns,
+    read_rows,
+)
 from closedform.summaries.reduction import Reduction, reduce_rows
 from closedform.triangular import dependent_columns, norms, stack, upper_factor
 
@@ -55,6 +63,10 @@ class GaussianSummary(Frozen):
         summary._fill(count, reduction, columns)
         return summary
 
+    @classmethod
+    def _of_rows(cls, X: Rows, t: Rows | None = None) -> Self:
+        return cls._of(len(X.values), reduce_rows(X, t), X.columns if t is None else None)
+
     def _fill(self, count: int, reduction: Reduction, columns: Columns) -> None:
         origin, offset, factor = reduction
         mean = origin + offset
@@ -78,8 +90,7 @@ class GaussianSummary(Frozen):
     def update(self, X: Any) -> Self:
         """Return the summary with more rows, or with another summary, added."""
         if not isinstance(X, GaussianSummary):
-            rows = read_rows(X, width=self.width, columns=self.columns)
-            X = self._of(len(rows.values), reduce_rows(rows), rows.columns)
+            X = self._of_rows(read_rows(X, width=self.width, columns=self.columns))
         return self.merge(X)
 
     def merge(self, other: "GaussianSummary") -> Self:

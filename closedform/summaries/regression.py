@@ -15,7 +15,6 @@ from closedform.inputs import (
     read_target,
 )
 from closedform.summaries.gaussian import FACTOR_NOISE, GaussianSummary, merge_order
-from closedform.summaries.reduction import reduce_rows
 from closedform.triangular import dependent_columns, norms, solve, stack
 
 
@@ -64,7 +63,7 @@ class RegressionSummary(Frozen):
     def _fill(self, X: Rows, t: Rows) -> Self:
         count, width = X.values.shape
         if count >= width:
-            return self._fill_centred(_centre(X, t), X.columns)
+            return self._fill_centred(GaussianSummary._of_rows(X, t), X.columns)
         self._set(
             count=count,
             factor=X.finite().astype(float, copy=False),
@@ -132,7 +131,7 @@ class RegressionSummary(Frozen):
         return bool(self.residual_norm <= 8 * np.finfo(float).eps * terms)
 
     def _as_centred(self) -> GaussianSummary:
-        return self._centred or _centre(
+        return self._centred or GaussianSummary._of_rows(
             Rows(self.factor, None, "X"), Rows(self.target[:, None], None, "t")
         )
 
@@ -145,7 +144,3 @@ def is_summary(X: Any, t: Any) -> bool:
     if isinstance(X, RegressionSummary) and t is not None:
         raise InputError("A RegressionSummary already holds its targets. Leave t out.")
     return isinstance(X, RegressionSummary)
-
-
-def _centre(X: Rows, t: Rows) -> GaussianSummary:
-    return GaussianSummary._of(len(X.values), reduce_rows(X, t), None)

@@ -1,0 +1,13 @@
+"""Minka's section 8: four ways to classify with Gaussian classes, and how they compare."""
+
+from closedform.classification.classifier import METHODS, GaussianClassifier, gaussian_classifier
+from closedform.classification.experiment import Advantage, Experiment, advantage_experiment
+
+__all__ = [
+    "METHODS",
+    "Advantage",
+    "Experiment",
+    "GaussianClassifier",
+    "advantage_experiment",
+    "gaussian_classifier",
+]

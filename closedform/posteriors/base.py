@@ -1,0 +1,123 @@
+"""What all posteriors share: moments by name, the evidence, and printing."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from closedform.distributions.base import Density
+from closedform.frozen import Frozen
+from closedform.inputs import Array, Columns, InputError
+from closedform.posteriors.table import Table
+from closedform.protocols import Index, Size
+from closedform.summaries import GaussianSummary, RegressionSummary
+
+
+class Joint(Frozen, ABC):
+    """The base of the posteriors. Values are mappings from variable name to array."""
+
+    summary: GaussianSummary | RegressionSummary
+    has_evidence: bool
+    _log_normaliser: float
+    _names: tuple[str, ...]
+
+    @abstractmethod
+    def mode(self) -> dict[str, Array]:
+        """Return the joint mode, which is not the mode of each marginal."""
+
+    @abstractmethod
+    def logpdf(self, values: Mapping[str, Any]) -> Array:
+        """Return the joint log density: -inf outside the support, and for NaN."""
+
+    @abstractmethod
+    def sample(self, size: Size = (), *, rng: Any = None) -> dict[str, Array]:
+        """Return independent joint draws, with `size` as the leading shape of each variable."""
+
+    @abstractmethod
+    def whiten(self, values: Mapping[str, Any]) -> Array:
+        """Map joint draws to independent standard normals, shaped (..., dim)."""
+
+    @abstractmethod
+    def unwhiten(self, z: Any) -> dict[str, Array]:
+        """Map standard normals, shaped (..., dim), to joint draws. This inverts `whiten`."""
+
+    @abstractmethod
+    def _title(self) -> str: ...
+
+    @property
+    def marginals(self) -> dict[str, Density]:
+        """The marginal law of each variable."""
+        return {name: getattr(self, name) for name in self._names}
+
+    @property
+    def columns(self) -> Columns:
+        """The names of the data's columns, which label every axis of every variable."""
+        return self.summary.columns
+
+    @property
+    def dim(self) -> int:
+        """The number of standard normals that one draw maps to."""
+        return sum(law.dim for law in self.marginals.values())
+
+    @property
+    def whitened_entries(self) -> tuple[tuple[str, Index], ...]:
+        """For each standard normal, the variable and entry that it belongs to."""
+        return tuple(
+            (name, index) for name, law in self.marginals.items() for index in law.whitened_entries
+        )
+
+    @property
+    def log_evidence(self) -> float:
+        """The log marginal likelihood. Under an improper prior it raises `InputError`."""
+        if not self.has_evidence:
+            raise InputError(
+                "The prior is improper, so the evidence holds an undefined constant and gives no "
+                "Bayes factor. Use a proper prior, or call improper_log_evidence() for the value "
+                "without that constant."
+            )
+        return self._log_normaliser
+
+    def improper_log_evidence(self) -> float:
+        """Return the log integral of the likelihood times an improper prior's formula.
+
+        This is Minka's equation 33 (or 21, for the flat prior) with α = 1. Two such values can
+        be compared only if they leave out the same constant the same number of times.
+        """
+        if self.has_evidence:
+            raise InputError("The prior is proper, so no constant is missing. Use log_evidence.")
+        return self._log_normaliser
+
+    def mean(self) -> dict[str, Array]:
+        """Return the mean of each variable."""
+        return {name: law.mean() for name, law in self.marginals.items()}
+
+    def var(self) -> dict[str, Array]:
+        """Return the variance of each entry of each variable."""
+        return {name: law.var() for name, law in self.marginals.items()}
+
+    def sd(self) -> dict[str, Array]:
+        """Return the standard deviation of each entry of each variable."""
+        return {name: law.sd() for name, law in self.marginals.items()}
+
+    def interval(self, probability: float = 0.95) -> dict[str, tuple[Array, Array]]:
+        """Return the lower and upper ends of each entry's equal-tailed credible interval."""
+        return {name: law.interval(probability) for name, law in self.marginals.items()}
+
+    def table(self, probability: float = 0.95) -> Table:
+        """Return the mean, standard deviation and credible interval of every entry."""
+        evidence = f", log evidence {self._log_normaliser:.3f}" if self.has_evidence else ""
+        return Table(self._title() + evidence, self.marginals, self.columns, probability)
+
+    def _read(self, values: Mapping[str, Any]) -> list[tuple[Array, int]]:
+        """Return each variable's draws with its number of event axes."""
+        given = list(values.keys()) if hasattr(values, "keys") else type(values).__name__
+        if isinstance(given, str) or not set(given).issuperset(self._names):
+            raise InputError(
+                f"values must map each of {list(self._names)} to an array, got {given}."
+            )
+        return [law._read(values[name], name) for name, law in self.marginals.items()]
+
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()

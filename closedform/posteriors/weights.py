@@ -1,0 +1,107 @@
+"""Completing the square for the weights, which both regressions do."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from closedform import triangular
+from closedform.distributions.log_gamma import LOG_2PI
+from closedform.distributions.roots import (
+    SMALL,
+    FactorRoot,
+    PrecisionRoot,
+    Root,
+    SubspaceRoot,
+    as_root,
+)
+from closedform.distributions.vector import Elliptical
+from closedform.inputs import Array, InputError, read_rows
+from closedform.priors import WeightPrior
+from closedform.summaries import RegressionSummary
+
+
+class Weights(NamedTuple):
+    """The posterior N(loc, root rootᵀ) of the weights, for one noise level σ.
+
+    The log evidence is ``log_volume - (N log(2πσ²) + misfit²) / 2``, where `log_volume` is the
+    log of the posterior's volume over the prior's, and `misfit²` is the least value of
+    |t - Xw|² / σ² plus the prior's quadratic form.
+    """
+
+    loc: Array
+    root: Root
+    log_volume: float
+    misfit: float
+
+
+def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd: float) -> Weights:
+    """Combine the data with a Gaussian prior on the weights. None is the flat prior."""
+    width = summary.width
+    if prior is not None and width > max(summary.count, SMALL):
+        return _fit_in_row_space(summary, prior, noise_sd)
+    # Rows of a least-squares problem: the weights' coefficients, then the right-hand side.
+    rows = np.zeros((width + 1, width + 1), order="F")
+    known = np.column_stack([summary.factor, summary.target])
+    rows[: len(known)] = known if summary.count >= width else triangular.upper_factor(known)
+    rows[-1, -1] = summary.residual_norm
+    rows /= noise_sd
+    if prior is None:
+        return _solve(rows, -width / 2 * LOG_2PI)
+    return _solve(triangular.stack(rows, _prior_rows(prior)), as_root(prior.root).log_det())
+
+
+def _prior_rows(prior: WeightPrior) -> Array:
+    """Return the prior as upper triangular rows of the same least-squares problem."""
+    if prior.root.ndim == 2:
+        rows = np.column_stack([np.eye(len(prior.loc)), prior.loc])
+        return triangular.upper_factor(triangular.solve(prior.root, rows, lower=True))
+    rows = np.zeros((len(prior.loc), len(prior.loc) + 1), order="F")
+    np.fill_diagonal(rows, 1 / prior.root)
+    rows[:, -1] = prior.loc / prior.root
+    return rows
+
+
+def _solve(rows: Array, log_prior_volume: float) -> Weights:
+    root = PrecisionRoot(rows[:-1, :-1])
+    loc = triangular.solve(root.upper, rows[:-1, -1])
+    return Weights(loc, root, root.log_det() - log_prior_volume, float(rows[-1, -1]))
+
+
+def _fit_in_row_space(summary: RegressionSummary, prior: WeightPrior, noise_sd: float) -> Weights:
+    """With p > N the data move only N directions, and the rest keep their prior."""
+    outer, count = as_root(prior.root), summary.count
+    if count == 0:
+        return Weights(prior.loc, outer, 0.0, 0.0)
+    basis, coordinates = _orthonormalise(outer.project(summary.factor.T))
+    rows = np.column_stack([coordinates.T, summary.target - summary.factor @ prior.loc]) / noise_sd
+    inner = _solve(triangular.stack(triangular.upper_factor(rows), np.eye(count, count + 1)), 0.0)
+    loc = prior.loc + outer.apply(basis @ inner.loc[:, None])[:, 0]
+    return inner._replace(loc=loc, root=SubspaceRoot(outer, basis, inner.root))
+
+
+def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
+    """Return the thin Q and R. Heavy rows go first, or the light ones would lose their digits."""
+    order = np.argsort(-triangular.norms(vectors.T))
+    size = vectors.shape[1]
+    packed, block, _ = lapack.dgeqrt(size, np.take(vectors.T, order, axis=1).T, overwrite_a=True)
+    upper = np.triu(packed[:size])
+    # Q = I - V T Vᵀ, for the unit lower trapezoid V of reflectors, and T = block.
+    packed[:size] = np.tril(packed[:size], -1) + np.eye(size)
+    basis = packed @ -(block @ packed[:size].T)
+    basis[:size] += np.eye(size)
+    return basis[np.argsort(order)], upper
+
+
+def predict[Law: Elliptical](w: Law, X: Any, noise_scale: float) -> Law:
+    """Return the joint law of Xw plus noise of a given scale, in the family of w."""
+    rows = read_rows(X, "X_new", width=w.dim, columns=w.columns).finite().astype(float, copy=False)
+    if len(rows) == 0:
+        raise InputError("X_new must have at least one row, got none.")
+    return w._from_root(rows @ w.loc, FactorRoot(w._root.project(rows.T), noise_scale), w.df)
+
+
+def log_likelihood_constant(count: int, noise_variance: float = 1.0) -> float:
+    """Return -(N/2) log(2πσ²)."""
+    return -count / 2 * (LOG_2PI + math.log(noise_variance))
