@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from validation.reports.formatting import MISSING, count, printable, side_by_side, significant
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 20
 MAX_FINDINGS = 8
+_MISHAPS = ("error", "time limit", "not applicable")
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,46 @@ def title(report: Report) -> str:
 def part_name(part: Report) -> str:
     """A part's name in its parent's overview."""
     return printable(part.name) or part.check
+
+
+def walk(report: Report) -> list[Report]:
+    """A report and its parts at every depth."""
+    return [report, *(inner for part in report.parts for inner in walk(part))]
+
+
+def details(report: Report) -> list[Report]:
+    """The parts, without what their parent has already said for them."""
+    findings, rows = set(report.findings), set(report.rows)
+    return [
+        replace(
+            part,
+            findings=tuple(finding for finding in part.findings if finding not in findings),
+            rows=tuple(row for row in part.rows if row not in rows),
+            likely_cause=None if part.likely_cause == report.likely_cause else part.likely_cause,
+            false_alarm=part.false_alarm if report.false_alarm is None else None,
+            target=None if part.draws is report.draws else part.target,
+        )
+        for part in report.parts
+    ]
+
+
+def is_unfolded(part: Report, parent: Report, *, nested: bool) -> bool:
+    """Whether a reader wants more of a part than its line in the overview."""
+    if parent.check != "suite":
+        return part.verdict != "pass" or not parent.rows
+    # A scoreboard stops at one line for each sampler and problem.
+    return part.check == "suite" or (part.verdict != "pass" and not nested)
+
+
+def is_scoreboard(report: Report) -> bool:
+    """Whether the report is a suite of suites."""
+    return bool(report.parts) and all(part.check == "suite" for part in report.parts)
+
+
+def outcome(report: Report) -> str:
+    """The verdict, or else what kept the sampler from giving any draws."""
+    kinds = [finding.kind for finding in report.findings if finding.kind in _MISHAPS]
+    return kinds[0] if kinds and report.verdict == "inconclusive" else str(report.verdict)
 
 
 def facts(report: Report) -> list[tuple[str, str]]:
@@ -111,8 +152,7 @@ def comparison(report: Report, limit: int | None = MAX_ROWS) -> Table:
 
 def worst_error(report: Report) -> float | None:
     """The largest `Finding.error` in a report and its parts."""
-    errors = [finding.error for finding in report.findings]
-    errors += [worst_error(part) for part in report.parts]
+    errors = [finding.error for part in walk(report) for finding in part.findings]
     return max((abs(e) for e in errors if e is not None and not math.isnan(e)), default=None)
 
 
@@ -130,7 +170,7 @@ def overview(report: Report) -> Table:
             part_name(part),
             str(part.verdict),
             significant(worst_error(part), 2),
-            count(effective_draws_per_second(part)),
+            count(effective_draws_per_second(part) if report.check == "suite" else None),
             _gist(part),
         ]
         for part in report.parts
@@ -139,4 +179,7 @@ def overview(report: Report) -> Table:
 
 
 def _gist(part: Report) -> str:
+    limits = part.resolution
+    if part.verdict == "pass" and limits and limits.shift and limits.scale:
+        return f"means within {limits.shift:.2g} sd, sds within {100 * limits.scale:.3g}%"
     return printable(part.findings[0].message if part.findings else part.summary)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import warnings
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -27,24 +28,30 @@ def fragment(report: Report) -> str:
 
 def page(report: Report) -> str:
     """A whole page that needs no script, font or network."""
-    with_draws = [part for part in _walk(report) if part.draws is not None]
+    with_draws = [part for part in content.walk(report) if part.draws is not None]
     with_draws.sort(key=lambda part: ["fail", "inconclusive", "pass"].index(part.verdict))
-    chosen = {id(part) for part in [report, *with_draws[:MAX_ILLUSTRATED]]}
-    return _render("page.html", report, None, lambda r: _images(r) if id(r) in chosen else [])
+    chosen = list(dict.fromkeys(part.draws for part in with_draws))[:MAX_ILLUSTRATED]
 
+    def images(part: Report) -> list[tuple[str, str]]:
+        return _images(part) if part.draws in chosen or content.is_scoreboard(part) else []
 
-def _walk(report: Report) -> list[Report]:
-    return [report, *(inner for part in report.parts for inner in _walk(part))]
+    return _render("page.html", report, None, images)
 
 
 def _images(report: Report) -> list[tuple[str, str]]:
+    import matplotlib.style
+
     from validation.plots.figures import figures
 
     images = []
-    for caption, figure in figures(report):
-        png = io.BytesIO()
-        figure.savefig(png, format="png", dpi=130, metadata={"Software": None})
-        images.append((caption, base64.b64encode(png.getvalue()).decode("ascii")))
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "closedform"}
+    with matplotlib.style.context(["default", settings]), warnings.catch_warnings():
+        # The browser draws the text, and has fonts for scripts that matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        for caption, figure in figures(report):
+            svg = io.BytesIO()
+            figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
+            images.append((caption, base64.b64encode(svg.getvalue()).decode("ascii")))
     return images
 
 

@@ -27,7 +27,7 @@ def to_text(report: Report, *, verbose: bool = False) -> str:
 def _paragraphs(report: Report, verbose: bool, parents: tuple[str, ...]) -> Iterator[str]:
     heading = " / ".join([*parents[1:], content.title(report)])
     lines = [wrap(heading, f"{report.verdict.upper()}{_GAP}"), wrap(report.summary)]
-    yield "\n".join(["-" * WIDTH, *lines] if parents else lines)
+    yield "\n".join(["-" * WIDTH, *lines] if len(parents) == 1 else lines)
     if report.parts:
         yield _overview(content.overview(report))
     if findings := _own_findings(report):
@@ -42,16 +42,10 @@ def _paragraphs(report: Report, verbose: bool, parents: tuple[str, ...]) -> Iter
             f"These are the {content.MAX_ROWS} of {count(len(report.rows))} rows of most concern. "
             "A saved report has them all."
         )
-    for part in report.parts:
-        if verbose or _deserves_detail(part, report, nested=bool(parents)):
+    for part in content.details(report):
+        is_asked_for = verbose and report.check == "suite"
+        if is_asked_for or content.is_unfolded(part, report, nested=bool(parents)):
             yield from _paragraphs(part, verbose, (*parents, content.part_name(report)))
-
-
-def _deserves_detail(part: Report, parent: Report, *, nested: bool) -> bool:
-    if parent.check != "suite" or part.check == "suite":
-        return True
-    # A scoreboard stops at one line for each sampler and problem.
-    return part.verdict != "pass" and not nested
 
 
 def _own_findings(report: Report) -> str:
@@ -77,7 +71,9 @@ def layout(table: content.Table) -> str:
     """Names on the left, figures on the right. A name that does not fit gets its own line."""
     rows = [table.header, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    room = max(min(widths[0], WIDTH - sum(w + len(_GAP) for w in widths[1:])), 0)
+    while (room := WIDTH - sum(width + len(_GAP) for width in widths[1:])) < 0:
+        rows, widths = [row[:-1] for row in rows], widths[:-1]
+    room = min(widths[0], room)
     lines = []
     for name, *cells in rows:
         if cell_len(name) > room:

@@ -1,0 +1,48 @@
+"""Dispatch, and what all the commands that end in a report share."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+from pathlib import Path
+
+from closedform import InputError
+from validation.cli.options import Options
+from validation.cli.status import Status
+from validation.cli.terminal import complain, show
+from validation.reports.record import Report
+from validation.reports.saving import check_report_path
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Run the parsed command. Bad input gets a message and no traceback."""
+    try:
+        return _run(vars(arguments))
+    except InputError as error:
+        complain(error)
+        return Status.BAD_INPUT
+
+
+def _run(given: dict) -> int:
+    options = Options(given)
+    command = importlib.import_module(f"validation.cli.jobs.{options.take('command')}")
+    if "list" in options:
+        return _finish(command.run(options))  # It refuses --save, since there is no report.
+    inputs = [Path(given[name]) for name in ("table", "report") if name in given]
+    inputs += given.get("files", [])
+    outputs = [check_report_path(path, inputs) for path in options.take("save", [])]
+    # The bare check is a demonstration, and its point is to show exact beside sampled values.
+    is_bare_check = given["command"] == "check" and "sampler" not in given
+    verbose = options.take("verbose", is_bare_check)
+    status = _finish(result := command.run(options), verbose)
+    for path in outputs:
+        result.save(path)
+    return status
+
+
+def _finish(result: Report | str, verbose: bool = False) -> int:
+    if isinstance(result, str):
+        show(result)
+        return Status.PASS
+    show(result.to_text(verbose=verbose))
+    return Status[result.verdict.name]

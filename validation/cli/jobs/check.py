@@ -1,0 +1,48 @@
+"""``closedform check``: PyMC on the packaged data or on a table, or any sampler on the problems."""
+
+from dataclasses import replace
+
+import validation
+from validation.cli.jobs.scoreboard import over_problems
+from validation.cli.options import Options
+from validation.cli.table_model import TableModel
+from validation.cli.terminal import progress_display
+from validation.reports.record import Report
+from validation.reports.text import wrap
+
+
+def run(options: Options) -> Report | str:
+    if options.take("list"):
+        options.take("sampler")
+        options.finish("with --list")
+        return _catalogue()
+    if "sampler" in options:
+        return over_problems(validation.run_suite, options.take("sampler"), options)
+    settings = options.keywords("draws", "seed", "false_alarm")
+    if "table" not in options:
+        options.finish("without a table or --sampler")
+        with progress_display() as progress:
+            return validation.check_twins(progress=progress, **settings)
+    settings |= options.keywords("tolerance")
+    model = TableModel.of(options)
+    options.finish("with this model of a table")
+    exact = model.exact()
+    with progress_display() as progress:
+        report = validation.check(model.twin(), exact, progress=progress, **settings)
+    return replace(report, name=model.path.name, notes=(model.formula, *model.notes, *report.notes))
+
+
+def _catalogue() -> str:
+    samplers, problems = validation.samplers, validation.problems
+    sections = {
+        "Samplers, for --sampler:": {name: samplers.describe(name) for name in samplers.names()},
+        "Problems, for --problems:": {
+            **{name: problems.get(name).description for name in problems.names()},
+            "easy": f"Stands for {', '.join(problems.EASY)}",
+        },
+    }
+    width = max(len(name) for entries in sections.values() for name in entries) + 2
+    return "\n\n".join(
+        "\n".join([title, *(wrap(text, f"  {name:{width}}") for name, text in entries.items())])
+        for title, entries in sections.items()
+    )

@@ -1,0 +1,62 @@
+"""``closedform compare``: a file of draws against an exact answer."""
+
+from dataclasses import replace
+
+from closedform import InputError
+from validation.checks.draws import compare
+from validation.cli import expressions
+from validation.cli.options import Options
+from validation.cli.table_model import DIALECT, TableModel
+from validation.cli.terminal import progress_display
+from validation.files import read_draws
+from validation.files.names import fold
+from validation.reports.record import Report
+from validation.targets import as_target
+
+_VARIANCES = ("sigma2", "V")
+_LIKE_AN_SD = ("sigma", "sd", "s", "scale")
+
+
+def run(options: Options) -> Report:
+    files, sd = options.take("files"), options.take("sd", [])
+    mapping = expressions.pairs(options.take("map", []), "--map", "w=beta")
+    names = {new: old.split(",") for new, old in mapping.items()}
+    reading = options.keywords("warmup", "kind") | options.keywords(*DIALECT, prefix="draws_")
+    settings, only = options.keywords("false_alarm", "tolerance"), options.take("only")
+    notes: list[str] = []
+    if "table" in options:
+        model = TableModel.of(options)
+        options.finish("without --target")
+        exact = model.exact()
+        notes += [model.formula, *model.notes, *_unsquared(mapping, sd)]
+    else:
+        laws = expressions.pairs(options.take("exact"), "--exact", "theta=beta(3, 9)")
+        reading = options.keywords(*DIALECT) | reading
+        options.finish("with --exact")
+        exact = {name: expressions.distribution(law) for name, law in laws.items()}
+    target = as_target(exact, only)
+    with progress_display() as progress:
+        progress("reading the draws", 0, 2)
+        try:
+            draws = read_draws(files, var_names=list(target.shapes), names=names, sd=sd, **reading)
+        except InputError as error:
+            raise InputError(_for_draws(str(error)) if notes else str(error)) from error
+        progress("comparing", 1, 2)
+        report = compare(draws, target, **settings)
+    name = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
+    return replace(report, name=name, notes=(*notes, *report.notes))
+
+
+def _unsquared(mapping: dict[str, str], sd: list[str]) -> list[str]:
+    return [
+        f"{old} was taken to be a variance. If it is a standard deviation, add --sd {old}."
+        for new, old in mapping.items()
+        if new in _VARIANCES and fold(old) in _LIKE_AN_SD and fold(old) not in map(fold, sd)
+    ]
+
+
+def _for_draws(message: str) -> str:
+    """Beside a table, the options for reading a file of draws have other names."""
+    for flag in ("encoding", "decimal", "header-row", "no-header"):
+        message = message.replace(f" --{flag}", f" --draws-{flag}")
+    return message

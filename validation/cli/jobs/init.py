@@ -1,0 +1,22 @@
+"""``closedform init``: a starter pytest file."""
+
+import shlex
+from importlib.resources import files
+
+from closedform import InputError
+from validation.cli.options import Options
+from validation.reports.formatting import printable
+
+
+def run(options: Options) -> str:
+    path = options.take("path")
+    if path.suffix != ".py":
+        raise InputError(f"Expected the name of a Python file, such as test_sampler.py: {path}.")
+    text = files("validation.cli").joinpath("starter.py.txt").read_text(encoding="utf-8")
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give another path.") from error
+    name = printable(path)
+    return f"Wrote {name}. Run it, then put your own sampler in it:\n\n  pytest {shlex.quote(name)}"

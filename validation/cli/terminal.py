@@ -1,0 +1,54 @@
+"""Results on stdout; progress and errors on stderr."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING
+
+from validation.reports.formatting import printable
+
+if TYPE_CHECKING:
+    from validation.progress import Progress
+
+
+def show(text: str) -> None:
+    """Print a result in any locale. A reader that stops early does not change the exit status."""
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(message: object) -> None:
+    """Print what was wrong with the input."""
+    print(f"closedform: error: {printable(message)}", file=sys.stderr)
+
+
+@contextmanager
+def progress_display() -> Iterator[Progress]:
+    """A bar in a terminal, and a line for each step in a log.
+
+    Meanwhile, whatever a sampler prints goes to stderr too.
+    """
+    with redirect_stdout(sys.stderr):
+        if not sys.stderr.isatty():
+            yield lambda label, done, total: print(f"[{done}/{total}] {printable(label)}")
+            return
+        from rich import console, progress
+
+        with progress.Progress(
+            progress.BarColumn(24),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            progress.TextColumn("{task.description}", markup=False),
+            console=console.Console(stderr=True),
+            transient=True,
+        ) as bar:
+            task = bar.add_task("starting", total=None)
+            yield lambda label, done, total: bar.update(
+                task, description=printable(label), completed=done, total=total
+            )

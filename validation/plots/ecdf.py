@@ -1,0 +1,122 @@
+"""The sampled CDF minus the exact one, with a band that allows for autocorrelation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from closedform import InputError
+from validation.plots.scalars import Run, Scalar
+from validation.plots.style import EXACT, SAMPLED, axes, finish
+from validation.statistics.battery import NARROWEST_BAND
+from validation.statistics.long_run import long_run_variance
+from validation.statistics.mixing import measure_mixing
+from validation.statistics.repeats import find_repeats
+from validation.statistics.scores import Kind, Scores, chunks, mean_square
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Further out, too few draws fall beyond a point for their count to be near normal.
+_LEVELS = np.linspace(0.025, 0.975, 39)
+_SHORTEST_CHAIN = 20
+
+
+class Difference(NamedTuple):
+    """At each exact probability, the ECDF's error, and the half-width of the band if any."""
+
+    levels: NDArray[np.float64]
+    errors: NDArray[np.float64]
+    band: NDArray[np.float64] | None
+
+
+def ecdf_difference(
+    draws: Any,
+    exact: Any = None,
+    *,
+    name: str | None = None,
+    probability: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The sampled CDF minus the exact one. The other parameters are as for `density`.
+
+    Parameters
+    ----------
+    probability
+        A correct, converged sampler's whole curve stays in the band at least this often.
+
+    Notes
+    -----
+    The curve is drawn at 39 exact quantiles. At each, the error's variance is the binomial one
+    times an autocorrelation time, estimated as in `validation.compare`. The band is Student's t
+    with a Bonferroni correction. It is left out where the run is too short to estimate it.
+    """
+    if not 0 < probability < 1:
+        raise InputError(f"probability must lie between 0 and 1, but got {probability!r}.")
+    run = Run.of(draws, exact)
+    return draw_ecdf_difference(run.scalar(name), run.draws.kind, axes(ax), probability)
+
+
+def draw_ecdf_difference(scalar: Scalar, kind: Kind, ax: Axes, probability: float = 0.95) -> Axes:
+    levels, errors, band = difference(scalar, kind, probability)
+    ax.axhline(0, color=EXACT, linewidth=1)
+    if band is None:
+        ax.plot([], [], " ", label="too few draws for a band")
+    else:
+        label = f"{100 * probability:g}% band"
+        ax.fill_between(levels, -band, band, color=EXACT, alpha=0.18, linewidth=0, label=label)
+    marker = "o" if scalar.is_discrete else ""
+    ax.plot(levels, errors, color=SAMPLED, linewidth=2, marker=marker, label="sampled")
+    ax.set_xlim(0, 1)
+    return finish(ax, f"exact CDF of {scalar.label}", "sampled CDF − exact")
+
+
+def difference(scalar: Scalar, kind: Kind, probability: float) -> Difference:
+    points = np.unique(scalar.law.quantile(_LEVELS))
+    levels = scalar.law.cdf(points)
+    points, levels = points[levels < 1], levels[levels < 1]
+    # How many of the points lie below each draw is all that matters, and is bounded.
+    ranks = np.searchsorted(points, scalar.values)
+    scores = Scores(
+        z=special.ndtri((ranks[None] + 0.5) / (len(points) + 1)).astype(np.float32),
+        natural=1,
+        kind=kind,
+        weights=scalar.weights.astype(np.float32),
+        copies=None if scalar.is_discrete else find_repeats([scalar.values], stretch=16).copies,
+    )
+    shares = np.bincount(ranks.ravel(), scalar.weights.ravel(), len(points) + 1) / ranks.size
+    errors = shares.cumsum()[:-1] - levels
+    if ranks.shape[1] < _SHORTEST_CHAIN or not len(points):
+        return Difference(levels, errors, None)
+    df = measure_mixing(scores).band
+    if df < NARROWEST_BAND:
+        return Difference(levels, errors, None)
+    times = np.concatenate(
+        [
+            _times(scores, ranks <= rows[:, None, None], df)
+            for rows in chunks(len(points), ranks.size)
+        ]
+    )
+    # An estimate that is low by chance would narrow the band just where the curve strays.
+    times = np.maximum(times, np.median(times))
+    critical = -special.stdtrit(df, (1 - probability) / (2 * len(points)))
+    band = critical * np.sqrt(levels * (1 - levels) * times / ranks.size)
+    return Difference(levels, errors, np.minimum(band, 1))
+
+
+def _times(scores: Scores, below: NDArray[np.bool_], df: int) -> NDArray[np.float64]:
+    """How many draws are worth one independent draw, for each series of indicators."""
+    indicators = below.astype(np.float32)
+    share, residuals = scores.mean(indicators), scores.residuals(indicators)
+    if scores.kind == "independent":
+        long_run = mean_square(residuals)
+    else:
+        long_run = long_run_variance(residuals, df, scores.kind)
+    if scores.copies is not None and scores.kind != "particles":
+        long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
+    variance = share * (1 - share)
+    # A point that no draw has crossed says nothing of how fast the chain moves.
+    return np.where(variance > 1e-6, long_run / np.maximum(variance, 1e-6), 1.0)

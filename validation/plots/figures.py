@@ -1,0 +1,50 @@
+"""The figures that a saved page shows for a report. They never touch pyplot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from matplotlib.figure import Figure
+
+from validation.plots.board import board_size, scoreboard
+from validation.plots.ecdf import draw_ecdf_difference
+from validation.plots.marginal import draw_density, draw_running_mean, has_mean
+from validation.plots.pair import draw_pair, have_joint_law
+from validation.plots.scalars import Run
+from validation.plots.style import axes
+from validation.reports.content import is_scoreboard
+from validation.reports.record import Report
+
+
+def figures(report: Report) -> Iterator[tuple[str, Figure]]:
+    """Each figure of the report itself, not of its parts, with a caption."""
+    if is_scoreboard(report):
+        figure = Figure(board_size(report), layout="constrained")
+        scoreboard(report, ax=figure.add_subplot())
+        yield "Effective draws per second under each pass; the worst error under each fail.", figure
+    if report.draws is not None and report.target is not None:
+        yield _run_figure(report)
+
+
+def _run_figure(report: Report) -> tuple[str, Figure]:
+    run = Run.of(report, None)
+    worst, *others = (run.scalar(name) for name in list(run.coordinates)[:2])
+    # A kernel check's chains are too short for a running mean.
+    with_mean = has_mean(worst) and report.check == "draws"
+    with_pair = bool(others) and have_joint_law(run.target, worst, others[0])
+    panels = 2 + with_mean + with_pair
+    rows, columns = (2, 2) if panels == 4 else (1, panels)
+    figure = Figure((10, 3.2 * rows), layout="constrained")
+    grid = (axes(ax) for ax in figure.subplots(rows, columns).flat)
+    draw_density(worst, next(grid))
+    draw_ecdf_difference(worst, run.draws.kind, next(grid))
+    if with_mean:
+        draw_running_mean(worst, next(grid))
+    if with_pair:
+        draw_pair(run.target, worst, others[0], next(grid))
+    subject = f"{worst.label}, the scalar of most concern," if others else worst.label
+    return (
+        f"The draws of {subject} against the exact answer. The band is a guide for the eye, at a "
+        "looser level than the verdict's.",
+        figure,
+    )

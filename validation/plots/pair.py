@@ -1,0 +1,127 @@
+"""Two scalars together, under contours of their exact joint law."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, special
+
+from closedform import InputError, MultivariateNormal, MultivariateT
+from validation.plots.scalars import Run, Scalar
+from validation.plots.style import EXACT, SAMPLED, axes, finish
+from validation.targets import Target
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MASSES = (0.5, 0.9)
+_MOST_POINTS = 2000
+_EXACT_DRAWS = 60_000
+_MOST_NORMALS = 2**23
+
+
+def pairs(
+    draws: Any, exact: Any = None, *, names: Sequence[str] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draws of two scalars, with the exact contours that hold 50% and 90% of the mass.
+
+    Parameters
+    ----------
+    draws, exact, ax
+        As for `density`.
+    names
+        Two scalars, such as ``("w[0]", "sigma2")``. The default is the first two.
+
+    Notes
+    -----
+    Two entries of one normal or T vector have ellipses in closed form. For any other pair, the
+    contours are smoothed from exact draws, and the legend says so.
+    """
+    run = Run.of(draws, exact)
+    names = list(run.coordinates)[:2] if names is None else names
+    scalars = [] if isinstance(names, str) else [run.scalar(name) for name in names]
+    if len(scalars) != 2 or scalars[0].coordinate == scalars[1].coordinate:
+        raise InputError(f"Expected the names of two different scalars, but got {names!r}.")
+    x, y = scalars
+    if not have_joint_law(run.target, x, y):
+        raise InputError(
+            f"The exact answer gives no joint law for {x.label} and {y.label}. "
+            "Pass a whole posterior, or plot the density of each."
+        )
+    return draw_pair(run.target, x, y, axes(ax, (4.6, 4.2)))
+
+
+def have_joint_law(target: Target, x: Scalar, y: Scalar) -> bool:
+    variables = {x.coordinate.variable, y.coordinate.variable}
+    return target.joint is not None or any(
+        variables == {c.variable for c in block} for block in target.blocks
+    )
+
+
+def draw_pair(target: Target, x: Scalar, y: Scalar, ax: Axes) -> Axes:
+    # Evenly spaced in cumulative weight, which is plain thinning when the weights are equal.
+    count = min(_MOST_POINTS, x.values.size)
+    total = x.weights.cumsum()
+    shown = np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
+    points = x.values.ravel()[shown], y.values.ravel()[shown]
+    ax.scatter(*points, 7, SAMPLED, alpha=0.35, linewidths=0, rasterized=True, label="sampled")
+    label = "exact 50%, 90%"
+    law = target.marginals.get(x.coordinate.variable)
+    is_one_vector = x.coordinate.variable == y.coordinate.variable
+    if law is None or (is_one_vector and isinstance(law, MultivariateNormal | MultivariateT)):
+        for ellipse in _ellipses(law, [*x.coordinate.index, *y.coordinate.index]):
+            ax.plot(*ellipse, color=EXACT, linewidth=2)
+    else:
+        *grid, levels = _smoothed_density(target, x, y)
+        ax.contour(*grid, levels=levels, colors=EXACT, linewidths=2, linestyles="solid")
+        label += " (smoothed)"
+    ax.plot([], [], color=EXACT, linewidth=2, label=label)
+    ax.set(xlim=x.range, ylim=y.range)
+    ax.locator_params(axis="x", nbins=5)
+    return finish(ax, x.label, y.label)
+
+
+def _ellipses(law: Any, entries: list[int]) -> list[NDArray[np.float64]]:
+    """No law stands for whitened coordinates."""
+    squared_radii = -2 * np.log1p(-np.array(MASSES))
+    block = np.ix_(entries, entries)
+    if law is None:
+        centre, shape = np.zeros(2), np.eye(2)
+    elif isinstance(law, MultivariateT):
+        centre, shape = law.loc[entries], law.shape[block]
+        squared_radii = law.df * np.expm1(squared_radii / law.df)
+    else:
+        centre, shape = law.mean()[entries], law.cov()[block]
+    sd = np.sqrt(np.diag(shape))
+    # By angles, since a factorisation fails where the correlation rounds to one.
+    phase = np.arccos(np.clip(shape[0, 1] / sd.prod(), -1, 1))
+    outline = sd[:, None] * np.cos(np.linspace(0, 2 * np.pi, 200) + np.array([[0], [phase]]))
+    return [centre[:, None] + radius * outline for radius in np.sqrt(squared_radii)]
+
+
+def _smoothed_density(target: Target, x: Scalar, y: Scalar) -> tuple[NDArray[np.float64], ...]:
+    """A grid, the log density on it, and the levels that enclose `MASSES`.
+
+    Only the dependence is estimated, between normal scores, where no tail is heavy. The
+    marginal densities are exact.
+    """
+    count = min(_EXACT_DRAWS, max(_MOST_NORMALS // target.dim, 2000))
+    values = target.unwhiten(np.random.default_rng(0).standard_normal((count, target.dim)))
+    scores = [
+        special.ndtri(s.law.cdf(values[s.coordinate.variable][:, *s.coordinate.index]))
+        for s in (x, y)
+    ]
+    edges = np.linspace(-4, 4, 161)
+    z = (edges[1:] + edges[:-1]) / 2
+    mass = np.histogram2d(*scores, bins=(edges, edges))[0] / count
+    width = 25 * count ** (-1 / 6) * np.sqrt(1 - np.corrcoef(*scores)[0, 1] ** 2)
+    smooth = np.maximum(ndimage.gaussian_filter(mass, width), 1e-300)
+    grids = [s.law.quantile(special.ndtr(z)) for s in (x, y)]
+    stretch = [s.law.logpdf(grid) + z**2 / 2 for s, grid in zip((x, y), grids, strict=True)]
+    log_density = np.log(smooth) + np.add.outer(*stretch)
+    order = np.argsort(-log_density, axis=None)
+    enclosing = np.searchsorted(mass.ravel()[order].cumsum(), MASSES[::-1])
+    return *grids, log_density.T, log_density.ravel()[order][enclosing]

@@ -1,0 +1,72 @@
+"""What a regression predicts along one input."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from closedform import InputError
+from validation.plots.style import DATA, EXACT, SAMPLED, axes, caption, finish
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def predictive_band(
+    x: ArrayLike,
+    predictive: Any,
+    *,
+    draws: ArrayLike | None = None,
+    data: tuple[ArrayLike, ArrayLike] | None = None,
+    probability: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """The exact predictive median and pointwise band, with the sampled ones over them.
+
+    Parameters
+    ----------
+    x
+        Where each prediction stands on the horizontal axis, shaped (point,).
+    predictive
+        The law of those predictions, from ``exact.predictive(X_new)``.
+    draws
+        Predictive draws shaped (..., point).
+    data
+        Observed inputs and targets. The names of pandas series label the axes.
+    probability
+        The mass that the band holds at each point.
+    ax
+        Where to draw. The default is a new figure.
+    """
+    grid = np.asarray(x, dtype=float)
+    shapes = {"x": grid.shape, "predictive": getattr(predictive, "event_shape", None)}
+    if draws is not None:
+        shapes["the last axis of draws"] = np.shape(draws)[-1:]
+    if grid.ndim != 1 or len(set(shapes.values())) > 1:
+        raise InputError(
+            f"Expected one value of x for each prediction, but the shapes are {shapes}. "
+            "Pass x as a vector, and exact.predictive(X_new) for the same points."
+        )
+    if not 0 < probability < 1:
+        raise InputError(f"probability must lie between 0 and 1, but got {probability!r}.")
+    levels = np.array([(1 - probability) / 2, 0.5, (1 + probability) / 2])
+    order = np.argsort(grid)
+    low, median, high = np.transpose([predictive.marginal((i,)).quantile(levels) for i in order])
+
+    ax = axes(ax)
+    label = f"exact, {100 * probability:g}% band"
+    ax.fill_between(grid[order], low, high, color=EXACT, alpha=0.18, linewidth=0, label=label)
+    ax.plot(grid[order], median, color=EXACT, linewidth=2)
+    if draws is not None:
+        sampled = np.quantile(np.reshape(draws, (-1, len(grid))), levels, axis=0)[:, order]
+        ax.plot(grid[order], sampled.T, "--", color=SAMPLED, linewidth=1.2)[0].set_label("sampled")
+    inputs, targets = data or (x, None)
+    if targets is not None:
+        ax.plot(inputs, targets, "o", color=DATA, markersize=3, label="data")
+    return finish(ax, _name(inputs, "input"), _name(targets, "target"))
+
+
+def _name(series: object, default: str) -> str:
+    return caption(getattr(series, "name", None) or default)

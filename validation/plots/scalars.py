@@ -1,0 +1,118 @@
+"""The scalars that can be plotted: draws of one entry, with its exact law."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from closedform import InputError
+from validation.draws import Draws, as_draws
+from validation.plots.style import caption
+from validation.reports.content import rows_by_concern, walk
+from validation.reports.record import Report
+from validation.targets import Coordinate, Target, align, as_target
+from validation.targets.scoring import normalised_weights, pooled
+
+_LEVELS = np.array([0.001, 0.25, 0.5, 0.75, 0.999])
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """Draws shaped (chain, draw), weights with mean 1, and the law that the draws should have."""
+
+    coordinate: Coordinate
+    values: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    law: Any
+    is_discrete: bool
+
+    @property
+    def label(self) -> str:
+        return caption(self.coordinate.label)
+
+    @cached_property
+    def exact_range(self) -> tuple[float, float]:
+        return _bulk(self.law.quantile(_LEVELS))
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """Wide enough for the bulk of the exact law, and for the bulk of the draws."""
+        usable = np.isfinite(self.values) & (self.weights > 0)
+        if not usable.any():
+            return self.exact_range
+        values, weights = self.values[usable], self.weights[usable]
+        low, high = _bulk(np.quantile(values, _LEVELS, weights=weights, method="inverted_cdf"))
+        return min(low, self.exact_range[0]), max(high, self.exact_range[1])
+
+
+def _bulk(quantiles: NDArray[np.float64]) -> tuple[float, float]:
+    """From the first quantile to the last, unless heavy tails would squash the middle."""
+    low, lower, median, upper, high = quantiles.tolist()
+    reach = 4 * (upper - lower) or np.inf
+    return max(low, median - reach), min(high, median + reach)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Draws aligned with their exact answer, and the names of its scalars, worst first."""
+
+    draws: Draws
+    target: Target
+    coordinates: dict[str, Coordinate]
+
+    @classmethod
+    def of(cls, draws: Any, exact: Any) -> Run:
+        """From draws and an exact answer, or from a report that kept both."""
+        worst: list[str] = []
+        if isinstance(draws, Report):
+            report = next((part for part in walk(draws) if part.draws is not None), None)
+            if report is None or draws.check == "suite":
+                raise InputError(
+                    "This report holds no single run to plot. Pass one of a suite's parts, or "
+                    "the draws and the exact answer."
+                )
+            worst = [row.name for row in rows_by_concern(report)]
+            draws, exact = report.draws, report.target if exact is None else exact
+        target = as_target(exact)
+        if target.marginals and (shared := set(target.shapes) & set(as_draws(draws).values)):
+            target = as_target(target, [name for name in target.shapes if name in shared])
+        draws, target = align(draws, target)
+        known = {c.label: c for c in target.natural or target.coordinates}
+        return cls(draws, target, {name: known[name] for name in worst if name in known} | known)
+
+    def scalar(self, name: str | None = None) -> Scalar:
+        """The scalar called `name`, such as "w[height]" or "w[1]". By default, the first."""
+        coordinate = self._find(name) if name is not None else next(iter(self.coordinates.values()))
+        shape = next(iter(self.draws.values.values())).shape[:2]
+        if self.target.marginals:
+            values = self.draws.values[coordinate.variable][:, :, *coordinate.index]
+            law = self.target.marginal(coordinate)
+        else:
+            values = self.target.scores(pooled(self.draws))[:, *coordinate.index].reshape(shape)
+            law = as_target({"z": stats.norm()}).marginals["z"]
+        weights = normalised_weights(self.draws)
+        return Scalar(
+            coordinate,
+            values.astype(float),
+            np.ones(shape) if weights is None else weights.astype(float),
+            law,
+            self.target.is_discrete(coordinate.variable),
+        )
+
+    def _find(self, name: str) -> Coordinate:
+        if name in self.coordinates:
+            return self.coordinates[name]
+        for c in self.coordinates.values():
+            counted = f"{c.variable}[{','.join(map(str, c.index))}]"
+            is_whole = name == c.variable and set(self.target.shapes.get(name, ())) <= {1}
+            if is_whole or name.replace(" ", "") in (counted, c.label.replace(" ", "")):
+                return c
+        raise InputError(
+            f"Cannot plot {name!r}. The scalars that have an exact marginal are "
+            f"{list(self.coordinates)[:12]}{' and more' * (len(self.coordinates) > 12)}."
+        )
