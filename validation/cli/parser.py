@@ -21,6 +21,7 @@ def build_parser() -> argparse.ArgumentParser:
         description="Test samplers against exact Bayesian posteriors.",
         epilog=f"{_EXAMPLES}\n{_STATUSES}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        argument_default=argparse.SUPPRESS,
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -143,7 +144,7 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add(
         "--prior",
         help="Gaussian: jeffreys (default), independence_jeffreys, flat or "
-        '"NormalInverseWishart(loc=0, kappa=1, scale=1, df=4)". Regression with unknown noise: '
+        '"NormalInverseWishart(loc=[0, 0], kappa=1, scale=1, df=4)". Regression with unknown noise: '
         "independence_jeffreys (default), flat_sigma or "
         '"NormalInverseGamma(variance=100, shape=2, scale=1)"',
     )

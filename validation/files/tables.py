@@ -71,6 +71,10 @@ def read_table(
             f"{path} has {len(chosen):,} columns of data, and the limit is "
             f"{limits.MAX_DATA_COLUMNS:,}. Name fewer with --columns (columns=)."
         )
+    if len(sheet.names) == 1:
+        sheet.refuse_hollow_rows()
+        if gaps := sheet.rows[-1] - sheet.rows[0] + 1 - len(sheet.rows):
+            notes.append(f"Blank lines among the values were skipped: {gaps:,}.")
     _refuse_summary_label(sheet)
     values = np.empty((len(sheet.rows), len(chosen)), order="F")
     for position, column in enumerate(chosen):

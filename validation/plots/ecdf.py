@@ -89,7 +89,7 @@ def difference(scalar: Scalar, kind: Kind, probability: float) -> Difference:
     )
     shares = np.bincount(ranks.ravel(), scalar.weights.ravel(), len(points) + 1) / ranks.size
     errors = shares.cumsum()[:-1] - levels
-    if ranks.shape[1] < _SHORTEST_CHAIN or not len(points):
+    if ranks.shape[1] < _SHORTEST_CHAIN or ranks.min() == ranks.max():
         return Difference(levels, errors, None)
     df = measure_mixing(scores).band
     if df < NARROWEST_BAND:

@@ -44,7 +44,7 @@ def _run_figure(report: Report) -> tuple[str, Figure]:
         draw_pair(run.target, worst, others[0], next(grid))
     subject = f"{worst.label}, the scalar of most concern," if others else worst.label
     return (
-        f"The draws of {subject} against the exact answer. The band is a guide for the eye, at a "
-        "looser level than the verdict's.",
+        f"The draws of {subject} against the exact answer. The band is a guide for the eye: the "
+        "verdict rests on other tests.",
         figure,
     )

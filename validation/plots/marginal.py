@@ -54,18 +54,22 @@ def draw_density(scalar: Scalar, ax: Axes) -> Axes:
     if scalar.is_discrete:
         step = np.ceil((high - low + 1) / _MOST_BARS)
         edges = np.arange(np.floor(low), high + step + 1, step) - 0.5
-        mass = np.diff(scalar.law.cdf(np.floor(edges))) / step
-        ax.plot(edges[:-1] + step / 2, mass, "o", color=EXACT, markersize=4, label="exact")
+        expected = np.diff(scalar.law.cdf(np.floor(edges))) / step
+        ax.plot(edges[:-1] + step / 2, expected, "o", color=EXACT, markersize=4, label="exact")
     else:
         bars = int(np.clip(scalar.values.size**0.5 / 1.5, 10, _MOST_BARS))
         edges = np.unique(np.linspace(low, high, bars + 1))
+        expected = np.diff(scalar.law.cdf(edges)) / np.diff(edges)
         x = np.union1d(np.linspace(*scalar.exact_range, 200), edges)
-        ax.plot(x, np.exp(scalar.law.logpdf(x)), color=EXACT, linewidth=2, label="exact")
+        with np.errstate(over="ignore"):
+            curve = np.exp(scalar.law.logpdf(x))
+        ax.plot(x, curve, color=EXACT, linewidth=2, label="exact")
     # Draws beyond the edges still count in the total, or the bars would stand too high.
     counts = np.histogram(scalar.values, edges, weights=scalar.weights)[0]
     heights = counts / scalar.values.size / np.diff(edges)
     ax.stairs(heights, edges, fill=True, color=SAMPLED, alpha=0.5, label="sampled")
-    ax.set_ylim(bottom=0)
+    # A density may be infinite at an edge of its support.
+    ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * max(heights.max(), expected.max())))
     ax.locator_params(axis="x", nbins=5, integer=scalar.is_discrete)
     return finish(ax, scalar.label, "probability" if scalar.is_discrete else "density")
 

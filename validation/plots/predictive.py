@@ -61,7 +61,8 @@ def predictive_band(
     ax.plot(grid[order], median, color=EXACT, linewidth=2)
     if draws is not None:
         sampled = np.quantile(np.reshape(draws, (-1, len(grid))), levels, axis=0)[:, order]
-        ax.plot(grid[order], sampled.T, "--", color=SAMPLED, linewidth=1.2)[0].set_label("sampled")
+        lines = ax.plot(grid[order], sampled.T, color=SAMPLED, linewidth=2, dashes=(2, 2))
+        lines[0].set_label("sampled")
     inputs, targets = data or (x, None)
     if targets is not None:
         ax.plot(inputs, targets, "o", color=DATA, markersize=3, label="data")

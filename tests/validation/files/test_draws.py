@@ -90,6 +90,8 @@ class TestPlainCsv:
             ("x,x\n1,2\n", "whole array"),
             ("V.1.1,V.2.1,V.2.2\n1,2,3\n", "whole array"),
             ("x,y\n1,2\n3,\n", "row 3, column 'y'"),
+            ('x\n1\n""\n""\n', "row 3: every cell is empty"),
+            ("x,y\n1,2\n\n,\n3,4\n", "row 4: every cell is empty"),
             ("chain,draw\n1,2\n", "no variables"),
         ],
     )

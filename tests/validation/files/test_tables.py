@@ -92,6 +92,7 @@ REFUSED = {
     "labelled total": (with_first_column("who", "a", "b", "Total"), "row 4.*totals"),
     "bare total": ("a,b\n2,1\n2,5\n7,1\n1,1\n12,8\n", "row 6.*totals"),
     "stray quote": ('a,b\n5,x\n2,"y\n3,z\n4,w\n', "row 3: a quote"),
+    "missing in one column": ('a\n2.5\n""\n3\n', "row 3: every cell is empty"),
     "empty file": ("", "is empty"),
     "header alone": ("a,b\n", "no rows of numbers"),
 }
@@ -138,6 +139,7 @@ def test_a_bad_cell_in_a_column_that_was_not_asked_for_does_no_harm(read):
 def test_whatever_is_left_out_is_noted(read):
     notes = " ".join(read("Title\nid,who,x\n7,a,1.5\n9,b,2.5\n").attrs["notes"])
     assert all(words in notes for words in ["row 2", "index: 'id'", "text: 'who'"])
+    assert "Blank lines" in read("a\n2.5\n\n3\n").attrs["notes"][0]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -8,10 +8,11 @@ from validation.cli import expressions
 from validation.cli.options import Options
 from validation.cli.table_model import DIALECT, TableModel
 from validation.cli.terminal import progress_display
+from validation.draws import Draws
 from validation.files import read_draws
 from validation.files.names import fold
 from validation.reports.record import Report
-from validation.targets import as_target
+from validation.targets import Target, as_target
 
 _VARIANCES = ("sigma2", "V")
 _LIKE_AN_SD = ("sigma", "sd", "s", "scale")
@@ -42,9 +43,22 @@ def run(options: Options) -> Report:
         except InputError as error:
             raise InputError(_for_draws(str(error)) if notes else str(error)) from error
         progress("comparing", 1, 2)
-        report = compare(draws, target, **settings)
+        report = compare(_respelled(draws, target), target, **settings)
     name = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
     return replace(report, name=name, notes=(*notes, *report.notes))
+
+
+def _respelled(draws: Draws, target: Target) -> Draws:
+    """Labels such as w[HEIGHT], in the table's spelling wherever that leaves no doubt."""
+    columns = {name for axes in target.labels.values() for axis in axes for name in axis or ()}
+    spelling = {fold(name): name for name in columns}
+    if len(spelling) < len(columns):
+        return draws
+    labels = {
+        name: tuple(axis and tuple(spelling.get(fold(x), x) for x in axis) for axis in axes)
+        for name, axes in draws.labels.items()
+    }
+    return replace(draws, labels=labels)
 
 
 def _unsquared(mapping: dict[str, str], sd: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -39,13 +40,18 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Sheet:
-    """The cells below a header. `rows` numbers them as a spreadsheet would."""
+    """The cells below a header.
+
+    `rows` numbers them as a spreadsheet would. `hollow_row` is the first skipped row that was
+    written as empty cells, and not as an empty line.
+    """
 
     path: Path
     layout: Layout
     columns: list[pa.Array]
     rows: NDArray[np.int64]
     decimal: str | None
+    hollow_row: int | None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -81,6 +87,14 @@ class Sheet:
             remedy += " If that row is the header, say so with --header-row (header=)."
         where = self._where(column, first)
         return InputError(f"{where}: expected a finite number, but {found}{others}. {remedy}")
+
+    def refuse_hollow_rows(self) -> None:
+        """For tables in which a row of missing values looks just like a blank row."""
+        if self.hollow_row is not None:
+            raise InputError(
+                f"{self.path}, row {self.hollow_row}: every cell is empty, which is how missing "
+                "values and NaN are often saved. Fill in the row, or delete it if it is blank."
+            )
 
     def _where(self, column: int, position: int) -> str:
         name = repr(self.names[column]) if self.names[column] else column + 1
@@ -156,12 +170,15 @@ def parse_sheet(text: str, path: Path, dialect: Dialect) -> Sheet:
     for cells in columns:
         if blank.any():
             blank &= pc.binary_length(cells).to_numpy() == 0
+    hollow_row = None
     if blank.any():
+        if hollow := re.search(r'^[,;|\t"]+$', body, re.MULTILINE):
+            hollow_row = layout.rows + body.count("\n", 0, hollow.start()) + 1
         kept = pa.array(~blank)
         columns, rows = [cells.filter(kept) for cells in columns], rows[~blank]
     if not len(rows):
         raise InputError(f"{path} has no rows below its header.")
-    sheet = Sheet(path, layout, columns, rows, dialect.decimal)
+    sheet = Sheet(path, layout, columns, rows, dialect.decimal, hollow_row)
     if '"' in body:
         _check_quotes(sheet)
     return sheet

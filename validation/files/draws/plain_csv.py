@@ -20,6 +20,8 @@ _DRAW_NAMES = ("draw", ".iteration", "iteration", "iter", "iter__", ".draw", "dr
 def read_sheet(sheet: Sheet, choose: Choose, warmup: int = 0) -> Draws:
     """The draws in a sheet, after the first `warmup` of each chain."""
     chain, draw = _column(sheet, _CHAIN_NAMES), _column(sheet, _DRAW_NAMES)
+    if all(map(_is_variable, sheet.names)):
+        sheet.refuse_hollow_rows()
     order = _rows_by_chain(sheet, chain, draw)[:, warmup:]
     variables = group_columns(
         (column, name) for column, name in enumerate(sheet.names) if _is_variable(name)

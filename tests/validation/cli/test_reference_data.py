@@ -1,0 +1,73 @@
+"""Draws that Stan itself wrote, from the folder that CLOSEDFORM_REFERENCE_DATA names."""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.validation.cli.running import run
+from validation import Report, read_draws
+
+DATA = Path(os.environ.get("CLOSEDFORM_REFERENCE_DATA", ""))
+pytestmark = pytest.mark.skipif(
+    "CLOSEDFORM_REFERENCE_DATA" not in os.environ, reason="CLOSEDFORM_REFERENCE_DATA is unset"
+)
+
+
+def compare(tmp_path, *arguments):
+    run("compare", *arguments, "--save", tmp_path / "report.json")
+    return Report.load(tmp_path / "report.json")
+
+
+def test_stans_bernoulli_draws_are_consistent_with_the_right_beta_alone(tmp_path):
+    files = sorted(DATA.glob("stan/bern-*.csv"))
+    right = compare(tmp_path, *files, "--exact", "theta=beta(3, 9)")
+    # Four chains of 100 draws are too few for a pass.
+    assert (right.verdict, right.findings) == ("inconclusive", ())
+    assert (right.diagnostics.chains, right.diagnostics.draws) == (4, 100)
+    assert compare(tmp_path, *files, "--exact", "theta=beta(9, 3)").verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name", "shape"),
+    [("logistic_output_*", "beta", (4, 100, 2)), ("multidim_vars*", "y_rep", (1, 20, 5, 4, 3))],
+)
+def test_stans_arrays_are_column_major(pattern, name, shape):
+    files = sorted(DATA.glob(f"stan/{pattern}"))
+    values = read_draws(files).values[name]
+    assert values.shape == shape
+    flat = pd.read_csv(files[-1], comment="#").filter(like=name)
+    np.testing.assert_allclose(values[-1], flat.to_numpy().reshape(shape[1:], order="F"))
+
+
+def posteriordb(tmp_path, posterior, target, column):
+    data = json.loads((DATA / "posteriordb" / f"{posterior.partition('-')[0]}.json").read_text())
+    table = pd.DataFrame(data)
+    if target == "log_earn":
+        table[target] = np.log(table["earn"])
+    table.to_csv(tmp_path / "data.csv")
+    with zipfile.ZipFile(DATA / "posteriordb" / f"{posterior}.json.zip") as archive:
+        chains = json.loads(archive.read(archive.namelist()[0]))
+    pd.concat(map(pd.DataFrame, chains), keys=range(10), names=["chain", "draw"]).to_csv(
+        tmp_path / "draws.csv"
+    )
+    model = ["--target", target, "--columns", column, "--intercept", "--prior", "flat_sigma"]
+    names = ["--map", "w=beta", "--sd", "sigma"]
+    table = ["--table", tmp_path / "data.csv"]
+    return compare(tmp_path, tmp_path / "draws.csv", *table, *model, *names)
+
+
+@pytest.mark.parametrize(("model", "target"), [("earn", "earn"), ("logearn", "log_earn")])
+def test_posteriordbs_flat_prior_draws_pass(tmp_path, model, target):
+    assert posteriordb(tmp_path, f"earnings-{model}_height", target, "height").verdict == "pass"
+
+
+def test_posteriordbs_half_cauchy_draws_fail_on_the_noise_variance(tmp_path):
+    report = posteriordb(tmp_path, "kidiq-kidscore_momiq", "kid_score", "mom_iq")
+    assert report.verdict == "fail"
+    assert (report.findings[0].subject, report.findings[0].kind) == ("sigma2", "location")
+    assert report.findings[0].size < 0

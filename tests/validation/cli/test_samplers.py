@@ -1,0 +1,96 @@
+"""The commands that run a sampler, and how the process ends."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import validation
+from tests.validation.cli.running import run
+
+QUICK = ("--problems", "one-dimensional", "--seed", 1, "--false-alarm", 1e-4)
+SAMPLERS = """
+def right(problem, draws, rng):
+    print("chatter")
+    return problem.exact.sample((4, draws), rng=rng)
+
+def narrow(problem, draws, rng):
+    w = right(problem, draws, rng)["w"]
+    return {"w": (w + w.mean()) / 2}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+def test_the_listing_names_every_sampler_and_problem():
+    result = run("check", "--list")
+    listed = {line.split()[0] for line in result.out.splitlines() if line.strip()}
+    assert {*validation.samplers.names(), *validation.problems.names(), "easy"} <= listed
+    assert max(map(len, result.out.splitlines())) <= 80
+
+
+def test_a_users_sampler_is_checked_and_only_the_report_reaches_stdout(tmp_path):
+    (tmp_path / "mine.py").write_text(SAMPLERS)
+    result = python("-m", "validation", "check", "--sampler", "mine:narrow", *map(str, QUICK))
+    assert (result.returncode, result.stdout[:17]) == (1, "FAIL  mine:narrow")
+    assert "sd of w[0] is 0." in result.stdout
+    assert "chatter" not in result.stdout
+    assert "[0/1] one-dimensional" in result.stderr
+
+
+def test_a_scoreboard_of_two_samplers(tmp_path):
+    (tmp_path / "pair.py").write_text(SAMPLERS)
+    samplers = ("--samplers", "pair:right", "pair:narrow")
+    result = run("scoreboard", *samplers, *QUICK, "--jobs", 2, "--save", "board.json")
+    assert result.status == 1
+    verdicts = {part.name: part.verdict for part in validation.Report.load("board.json").parts}
+    assert verdicts == {"pair:right": "pass", "pair:narrow": "fail"}
+
+
+def test_the_starter_file_passes_as_written_and_fails_once_broken(tmp_path):
+    assert run("init").status == 0
+    text = (tmp_path / "test_sampler.py").read_text()
+    (tmp_path / "test_broken.py").write_text(text.replace("= np.log(", "= 2 * np.log("))
+    environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    out = python("-m", "pytest", "-rA", "-W", "error", env=environment).stdout
+    count = len(validation.problems.EASY)
+    assert out.count("PASSED test_sampler.py") == out.count("FAILED test_broken.py") == count
+    assert out.count("AssertionError: The verdict is 'fail'") >= count
+
+
+def test_the_starter_file_overwrites_nothing(tmp_path):
+    (tmp_path / "test_sampler.py").write_text("mine")
+    assert run("init").status == 2
+    assert (tmp_path / "test_sampler.py").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("error", "status"), [(RuntimeError(), 4), (SystemExit(0), 4), (KeyboardInterrupt(), 130)]
+)
+def test_a_crash_or_an_interrupt_is_no_verdict(monkeypatch, tmp_path, error, status):
+    def stop(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr(validation, "run_suite", stop)
+    result = run("check", "--sampler", "hmc", "--save", "r.json")
+    assert (result.status, result.out) == (status, "")
+    assert "no verdict" in result.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", [[], ["compare"]])
+def test_help_imports_nothing_heavy(command):
+    result = python("-X", "importtime", "-m", "validation", *command, "--help")
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert result.stdout.startswith("usage: closedform")
+    assert "argparse" in imported
+    assert not imported & {"numpy", "scipy", "pandas", "rich", "closedform"}
