@@ -8,6 +8,7 @@ import pytensor.tensor as pt
 
 from closedform.inputs import read_rows
 from closedform.priors import NormalInverseWishart, gaussian_arguments
+from closedform.summaries import GaussianSummary
 from pymc_models.distributions.improper import ImproperCovariance, ScaledFlat
 from pymc_models.distributions.inverse_wishart import InverseWishart
 from pymc_models.distributions.likelihoods import GaussianRows, gaussian_log_likelihood
@@ -47,7 +48,7 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
             chol = pt.linalg.cholesky(V)
             m = ScaledFlat("m", chol, 1, dims="column", **m_units)
 
-        if X is data or not data.count:
+        if isinstance(X, GaussianSummary) or not data.count:
             pm.Potential("x", gaussian_log_likelihood(data.count, data.mean, data.factor, m, chol))
         else:
             model.add_coord("row", range(data.count))

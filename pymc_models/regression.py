@@ -100,7 +100,7 @@ def _model(data: RegressionSummary, prior: WeightPrior | None = None) -> pm.Mode
 
 def _observe(X: Any, t: Any, data: RegressionSummary, w: TensorVariable, sd: Any) -> None:
     """Add the likelihood t ~ N(X w, sd² I) to the model."""
-    if X is data or not data.count:
+    if isinstance(X, RegressionSummary) or not data.count:
         last_row = [np.zeros(data.width), data.residual_norm]
         root = np.block([[data.factor, data.target[:, None]], last_row])
         pm.Potential("t", regression_log_likelihood(data.count, root, w, sd))

@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 from pytensor.tensor import TensorVariable
 
-from pymc_models.distributions.algebra import half_log_det, whitener
+from pymc_models.distributions.algebra import as_float, half_log_det, whitener
 
 
 class StandardiseVector(Transform):
@@ -25,7 +25,8 @@ class StandardiseVector(Transform):
     ndim_supp = 1
 
     def __init__(self, centre: np.ndarray, basis: np.ndarray) -> None:
-        self.centre, self.basis = centre, basis
+        self.dim, self.log_det_basis = len(centre), np.linalg.slogdet(basis).logabsdet
+        self.centre, self.basis = as_float(centre), as_float(basis)
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
@@ -33,12 +34,11 @@ class StandardiseVector(Transform):
 
     def forward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
-        return (value - self.centre) / scale @ whitener(chol).T @ np.linalg.inv(self.basis).T
+        return (value - self.centre) / scale @ whitener(chol).T @ np.linalg.inv(self.basis.data).T
 
     def log_jac_det(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
-        log_det_basis = np.linalg.slogdet(self.basis).logabsdet
-        return len(self.centre) * pt.log(scale) + half_log_det(chol) + log_det_basis
+        return self.dim * pt.log(scale) + half_log_det(chol) + self.log_det_basis
 
 
 class StandardiseVariance(Transform):
@@ -48,7 +48,7 @@ class StandardiseVariance(Transform):
     ndim_supp = 0
 
     def __init__(self, typical: float, rows: float) -> None:
-        self.log_typical, self.step = np.log(typical), np.sqrt(2 / rows)
+        self.log_typical, self.step = as_float(np.log(typical)), as_float(np.sqrt(2 / rows))
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         return pt.exp(self.log_typical + self.step * value)
@@ -57,7 +57,7 @@ class StandardiseVariance(Transform):
         return (pt.log(value) - self.log_typical) / self.step
 
     def log_jac_det(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
-        return self.log_typical + self.step * value + np.log(self.step)
+        return self.log_typical + self.step * value + pt.log(self.step)
 
 
 class StandardiseCovariance(Transform):
@@ -72,17 +72,17 @@ class StandardiseCovariance(Transform):
     ndim_supp = 1
 
     def __init__(self, typical: np.ndarray, rows: float) -> None:
-        self.typical, self.step = typical, 1 / np.sqrt(rows)
-        d = len(typical)
+        self.typical, self.step = as_float(typical), as_float(rows**-0.5)
+        d = self.d = len(typical)
         self.lower = np.tril_indices(d)
         self.on_diagonal = np.equal(*self.lower)
         self.position = np.zeros((d, d), dtype=int)
         self.position[self.lower] = np.arange(d * (d + 1) // 2)
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
-        d = len(self.typical)
         spread = self.step * value[..., self.position]
-        T = np.tri(d, k=-1) * spread + np.eye(d) * pt.exp(np.eye(d) * spread)
+        below, diagonal = np.tri(self.d, k=-1, dtype=bool), np.eye(self.d, dtype=bool)
+        T = below * spread + diagonal * pt.exp(diagonal * spread)
         C = self.typical @ whitener(T)
         C.tag.lower_triangular = True  # PyTensor then rewrites cholesky(C C') as C.
         return C @ C.mT
@@ -95,8 +95,8 @@ class StandardiseCovariance(Transform):
     def log_jac_det(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         # With i from 1: T -> T⁻¹ gives T_ii^-(d+1), the product with `typical` gives
         # typical_ii^i, C -> C C' gives 2^d C_ii^(d+1-i), and the exponential gives T_ii.
-        d = len(self.typical)
+        d = self.d
         powers = np.where(self.on_diagonal, self.lower[0] - 2 * d, 0)
-        constant = d * np.log(2) + (d + 1) * np.log(np.diag(self.typical)).sum()
-        constant += len(powers) * np.log(self.step)
+        constant = d * np.log(2) + (d + 1) * half_log_det(self.typical)
+        constant += len(powers) * pt.log(self.step)
         return constant + (self.step * powers * value).sum(axis=-1)

@@ -3,6 +3,8 @@
 They all reach a covariance through `whitener`, so PyTensor merges their factorisations into one.
 """
 
+from numbers import Real
+
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
@@ -22,6 +24,8 @@ def half_log_det(chol: TensorVariable) -> TensorVariable:
 
 def as_float(value: object) -> TensorVariable:
     """A double-precision tensor. Left alone, PyTensor takes the log of 0.5 in single precision."""
+    if isinstance(value, Real):
+        value = np.float64(value)
     return pt.as_tensor_variable(value).astype("float64")
 
 

@@ -1,7 +1,7 @@
 """NUTS on a PyMC model's own log density, with as little compilation as possible."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -9,14 +9,11 @@ import numpy as np
 import nutpie
 import pyarrow
 import pymc as pm
-import pytensor.tensor as pt
 import xarray as xr
 from pymc.exceptions import SamplingError
-from pytensor.graph import vectorize_graph
 
 from closedform.inputs import InputError, as_count
 from validation.models.graphs.functions import UnconstrainedModel
-from validation.models.graphs.interpreter import evaluate, seeded
 from validation.models.graphs.native import nutpie_model
 from validation.progress import Progress
 
@@ -152,15 +149,3 @@ def _column(tables: list[Any], name: str, draws: int) -> np.ndarray:
 def _dims(model: pm.Model, name: str, ndim: int) -> list[str]:
     given = model.named_vars_to_dims.get(name) or (None,) * ndim
     return [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(given)]
-
-
-def sample_predictive(
-    model: pm.Model, posterior: Mapping[str, Any], name: str, seed: Seed = None
-) -> np.ndarray:
-    """One draw of the observed variable `name` for each (chain, draw) of the free variables.
-
-    The result is that of `pm.sample_posterior_predictive`, in one pass and with no compilation.
-    """
-    batches = {rv: pt.constant(np.asarray(posterior[rv.name])) for rv in model.free_RVs}
-    replicated = vectorize_graph(model[name], batches)
-    return evaluate([replicated], seeded([replicated], as_generator(seed)))[0]

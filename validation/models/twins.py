@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import vectorize_graph
 
 import closedform
 import pymc_models
@@ -13,7 +15,8 @@ from validation.checks.draws import compare
 from validation.checks.options import check_false_alarm
 from validation.draws import Draws
 from validation.models.check import check
-from validation.models.sampling import Seed, as_generator, sample_predictive
+from validation.models.graphs.interpreter import evaluate
+from validation.models.sampling import Seed, as_generator
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
 
@@ -140,8 +143,7 @@ def _check_predictive(
     case: _Case, model: Any, exact: Any, run: Draws, false_alarm: float, rng: np.random.Generator
 ) -> Report:
     """Compare some of the rows that the model's observed variable draws afresh."""
-    [observed] = model.observed_RVs
-    replicas = sample_predictive(model, run.values, observed.name, rng)
+    replicas = _replicate(model, run, rng)
     if case.design is None:
         name, new, law, labels = "new x", replicas[:, :, 0], exact.predictive(), exact.columns
     else:
@@ -150,3 +152,12 @@ def _check_predictive(
         labels = tuple(f"row {row}" for row in rows)
     predicted = Draws({name: new}, labels={name: (labels,)})
     return compare(predicted, {name: law}, false_alarm=false_alarm)
+
+
+def _replicate(model: Any, run: Draws, rng: np.random.Generator) -> np.ndarray:
+    """What `pm.sample_posterior_predictive` gives, in one pass and with no compilation."""
+    [observed] = model.observed_RVs
+    likelihood = observed.owner.op
+    batches = {rv: pt.constant(run.values[rv.name]) for rv in model.free_RVs}
+    parameters = evaluate(vectorize_graph(likelihood.dist_params(observed.owner), batches), {})
+    return likelihood.rng_fn(rng, *map(np.asarray, parameters), None)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from validation.models.gap.chart import Chart
+from validation.models.gap.inversion import locate
 from validation.models.gap.measurement import Measurement, measure
-from validation.models.gap.survey import Survey, locate
+from validation.models.gap.survey import Survey
 from validation.reports.record import Finding
 
 # Columns that might explain the gap, and the words for their coefficients.

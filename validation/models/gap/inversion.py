@@ -1,34 +1,71 @@
-"""Finds the sampler's coordinates of given values of the named variables, by Newton's method."""
+"""Finds the sampler's coordinates of given values of the named variables.
+
+Targets and distances are whitened. Nothing here needs to be exact, because both densities are
+then evaluated wherever the search ended.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from validation.models.gap.chart import Chart
 
+NEAR = 0.05
+
 _CONVERGED = 1e-9
 _SHORTEST_DAMPED_STEP = 1e-6
+_STRIDE = 0.25
+
+# From (chart, targets, points) to better points, and which of them need another step.
+type Step = Callable[[Chart, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def invert(
-    chart: Chart, targets: np.ndarray, starts: np.ndarray, iterations: int = 200
+def locate(
+    chart: Chart, z: np.ndarray, starts: np.ndarray, iterations: int = 15
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points for the targets `z` by Newton's method, and which of them were reached."""
+    targets = chart.coordinates(chart.exact.unwhiten(z))
+    points = _iterate(_damped_step, chart, targets, starts, iterations)
+    return points, distance(chart.whiten(chart.values(points)), z) < NEAR
+
+
+def walk(chart: Chart, z: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same by short strides from inside the posterior, which is slower but follows curves.
+
+    Newton's method stalls where a heavy tail bends sharply, as among nearly singular matrices.
+    """
+    points = _iterate(_stride, chart, z, centre, 100)
+    return points, distance(chart.whiten(chart.values(points)), z) < NEAR
+
+
+def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """NaN if either is outside the support."""
+    return np.abs(a - b).max(axis=-1)
+
+
+def _iterate(
+    step: Step, chart: Chart, targets: np.ndarray, starts: np.ndarray, iterations: int
 ) -> np.ndarray:
-    """The points that came nearest to each row of `targets`. The caller judges how near."""
-    starts = np.broadcast_to(starts, targets.shape)
-    return np.concatenate(
-        [
-            _newton(chart, targets[rows], starts[rows].copy(), iterations)
-            for rows in chart.batches(len(targets))
-        ]
-    )
-
-
-def _newton(chart: Chart, targets: np.ndarray, points: np.ndarray, iterations: int) -> np.ndarray:
-    active = np.arange(len(points))
-    for _ in range(iterations):
-        if not active.size:
-            break
-        points[active], unfinished = _damped_step(chart, targets[active], points[active])
-        active = active[unfinished]
+    points = np.broadcast_to(starts, targets.shape).copy()
+    for batch in chart.batches(len(points)):
+        active = np.arange(len(points))[batch]
+        for _ in range(iterations):
+            points[active], unfinished = step(chart, targets[active], points[active])
+            if not (active := active[unfinished]).size:
+                break
     return points
+
+
+def _stride(chart: Chart, z: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Move along the tangent to the straight line towards `z` in the whitened space."""
+    here = chart.whiten(chart.values(points))
+    remaining = distance(here, z)[:, None]
+    here, nudge = np.nan_to_num(here), np.nan_to_num(1e-3 * (z - here) / remaining)
+    ahead, behind = (chart.coordinates(chart.exact.unwhiten(here + h)) for h in (nudge, -nudge))
+    tangent = np.matvec(_inverse(chart.jacobian(points)), (ahead - behind) / 2e-3)
+    step = tangent * np.minimum(remaining, _STRIDE)
+    unfinished = np.isfinite(step).all(axis=1) & (remaining[:, 0] > NEAR / 5)
+    return np.where(unfinished[:, None], points + step, points), unfinished
 
 
 def _damped_step(

@@ -11,12 +11,11 @@ import numpy as np
 from closedform.triangular import norms
 from validation.models.gap import NotComparable
 from validation.models.gap.chart import Chart
-from validation.models.gap.inversion import invert
+from validation.models.gap.inversion import NEAR, distance, locate, walk
 from validation.models.gap.measurement import COARSE, Measurement, measure
 
 # In whitened units, which are standard deviations of a normal.
 _TAIL = 5.0
-_NEAR = 0.05
 _DRAWS = 64
 
 
@@ -51,15 +50,17 @@ def survey(chart: Chart) -> Survey:
     z = _whitened_targets(chart, rng)
     sought, typical = len(z), np.arange(len(z)) < _DRAWS
     # Far out, floating point may be unable to hold a value apart from the edge of the support.
-    representable = _distance(chart.whiten(chart.exact.unwhiten(z)), z) < _NEAR / 2
+    representable = distance(chart.whiten(chart.exact.unwhiten(z)), z) < NEAR / 2
     z, typical = z[representable], typical[representable]
     if not typical.any():
         raise NotComparable(
             "The posterior is too narrow for double precision at its location. Centre the data."
         )
 
-    centre = _find_centre(chart, z[typical][0], rng)
+    centre = _find_centre(chart, rng)
     points, reached = locate(chart, z, centre)
+    if not reached.all():
+        points[~reached], reached[~reached] = walk(chart, z[~reached], centre)
     points, typical = points[reached], typical[reached]
     if not typical.any():
         return Survey(measure(chart, centre[None])[:0], typical[:0], sought, 0, z[~reached])
@@ -75,14 +76,6 @@ def survey(chart: Chart) -> Survey:
     return Survey(measured, typical, sought, int(fine[: len(points)].sum()), z[~reached])
 
 
-def locate(
-    chart: Chart, z: np.ndarray, starts: np.ndarray, iterations: int = 200
-) -> tuple[np.ndarray, np.ndarray]:
-    """The model's points for the whitened targets `z`, and which of them were reached."""
-    points = invert(chart, chart.coordinates(chart.exact.unwhiten(z)), starts, iterations)
-    return points, _distance(chart.whiten(chart.values(points)), z) < _NEAR
-
-
 def _whitened_targets(chart: Chart, rng: np.random.Generator) -> np.ndarray:
     """Plain draws, draws twice as wide, and the way to both tails of each entry's marginal."""
     draws = rng.standard_normal((2, _DRAWS, chart.dim))
@@ -94,12 +87,12 @@ def _whitened_targets(chart: Chart, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([draws[0], np.clip(2 * draws[1], -_TAIL, _TAIL), tails, -tails])
 
 
-def _find_centre(chart: Chart, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _find_centre(chart: Chart, rng: np.random.Generator) -> np.ndarray:
     """A point inside the posterior, from which the others are a short way."""
     # The map may be singular at the initial point itself, as s**2 is at 0.
     starts = chart.model.start + np.arange(4)[:, None] / 3 * rng.uniform(-1, 1, (4, chart.dim))
     for start in starts:
-        points, reached = locate(chart, z[None], start)
+        points, reached = locate(chart, np.zeros((1, chart.dim)), start, iterations=300)
         if reached[0]:
             return points[0]
     regular = np.isfinite(measure(chart, starts).log_jacobian)
@@ -118,11 +111,11 @@ def _refuse_second_preimages(
     starts[1] *= rng.choice([-1, 1], starts[1].shape)
     starts[2:] += np.array([1, 3, 10, 100])[:, None, None] * rng.standard_normal(starts[2:].shape)
     first, z = points[chosen.ravel()], z[chosen.ravel()]
-    second, reached = locate(chart, z, np.concatenate(starts), iterations=25)
+    second, reached = locate(chart, z, np.concatenate(starts))
     # Between two copies of one point the map stays put, whatever the units. The fraction is
     # irrational so that it misses the copies of a periodic map.
     between = chart.whiten(chart.values(first + (second - first) / np.e))
-    if (reached & ~(_distance(between, z) < 10 * _NEAR)).any():
+    if (reached & ~(distance(between, z) < 10 * NEAR)).any():
         raise _many_to_one(chart)
 
 
@@ -134,10 +127,6 @@ def _probes(chart: Chart, points: np.ndarray, typical: np.ndarray) -> np.ndarray
     if not len(probes):
         return probes
     return probes[chart.model.logp(probes) > np.min(logp[np.isfinite(logp)], initial=np.inf) - 3]
-
-
-def _distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.abs(a - b).max(axis=-1)
 
 
 def _many_to_one(chart: Chart) -> NotComparable:

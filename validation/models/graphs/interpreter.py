@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pytensor
 from pytensor.compile import SharedVariable
+from pytensor.conditional.op import IfElse
 from pytensor.graph import Apply, Variable
 from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.conditional.op import IfElse
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.random.type import RandomType
@@ -47,11 +47,7 @@ def evaluate(
     values = Values(given)
     with interpreting():
         for node in toposort(outputs, blockers=given):
-            inputs = [values[variable] for variable in node.inputs]
-            results = run_node(node, inputs)
-            if rng is not None and not node.op.view_map:
-                largest = max(map(np.size, inputs), default=1)
-                results = [disturb(x, rng, terms=largest / max(np.size(x), 1)) for x in results]
+            results = run_node(node, [values[variable] for variable in node.inputs], rng)
             values.update(zip(node.outputs, results, strict=True))
     return [values[variable] for variable in outputs]
 
@@ -62,8 +58,16 @@ def seeded(outputs: Sequence[Variable], rng: np.random.Generator) -> dict[Variab
     return dict(zip(generators, rng.spawn(len(generators)), strict=True))
 
 
-def run_node(node: Apply, inputs: list[Any]) -> list[Any]:
-    """The values of one node's outputs."""
+def run_node(node: Apply, inputs: list[Any], rng: np.random.Generator | None = None) -> list[Any]:
+    """The values of one node's outputs, disturbed if there is an `rng`."""
+    results = _perform(node, inputs)
+    if rng is None or node.op.view_map:
+        return results
+    largest = max(map(np.size, inputs), default=1)
+    return [disturb(x, rng, terms=largest / max(np.size(x), 1)) for x in results]
+
+
+def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     op = node.op
     if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
         return [_substitute(op.core_op, *inputs)]
@@ -81,7 +85,9 @@ def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
     size = np.finfo(x.dtype).eps * max(_DISTURBANCE_IN_EPS, np.sqrt(terms) / 4)
     # Small whole numbers are exact, and may be counts or exponents.
     inexact = (x != np.rint(x)) | (np.abs(x) > 2**24)
-    return np.asarray(x * (1 + size * inexact * rng.standard_normal(x.shape)), dtype=x.dtype)
+    error = rng.random(x.shape, dtype=np.float32) - np.float32(0.5)
+    error *= np.float32(np.sqrt(12) * size) * inexact  # The standard deviation is now `size`.
+    return np.asarray(x * np.add(1, error, dtype=x.dtype))
 
 
 def _substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import Apply, Constant, Variable
-from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.graph.traversal import toposort
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
 from closedform import InputError
-from validation.models.graphs.interpreter import Values, disturb, evaluate, interpreting, run_node
+from validation.models.graphs.interpreter import Values, disturb, interpreting, run_node
 from validation.models.graphs.templates import Template
 
 
@@ -38,9 +38,9 @@ class Split:
         point = pt.tensor(shape=(sum(map(np.size, initial.values())),), dtype="float64")
         self._varying = _pieces(point, initial)
         self._known = Values()
-        self._shapes: dict[Variable, np.ndarray] = {}
+        self._steps: list[tuple[Apply, list[Variable]]] = []
         self._inputs: dict[Variable, Variable] = {}
-        # PyMC builds some subgraphs several times. Each variable stands for its first twin.
+        # PyMC builds some subgraphs several times. Each variable stands for its first copy.
         self._first: dict[Variable, Variable] = {}
         self._seen: dict[Hashable, Any] = {}
         with interpreting():
@@ -52,10 +52,18 @@ class Split:
 
     def recompute(self, rng: np.random.Generator) -> list[np.ndarray]:
         """`data` with exaggerated rounding errors, in its sources and in its computation."""
-        roots = graph_inputs(list(self._inputs), blockers=self._shapes)
-        doubles = [root for root in roots if getattr(root, "dtype", None) == "float64"]
-        given = {root: disturb(self._known[root], rng) for root in doubles}
-        return evaluate(list(self._inputs), given | self._shapes, rng)
+        values = dict(self._known)
+
+        def read(variable: Variable) -> Any:
+            if variable.owner is None and getattr(variable, "dtype", None) == "float64":
+                return disturb(self._known[variable], rng)
+            return values.get(variable, self._known[variable])
+
+        with interpreting():
+            for node, inputs in self._steps:
+                results = run_node(node, [read(variable) for variable in inputs], rng)
+                values.update(zip(node.outputs, results, strict=True))
+        return [read(source) for source in self._inputs]
 
     def _visit(self, node: Apply) -> None:
         if any(isinstance(variable.type, RandomType) for variable in node.inputs):
@@ -64,27 +72,30 @@ class Split:
                 "checked variable, as with pm.Minibatch. Check a version that does not."
             )
         inputs = [self._original(variable) for variable in node.inputs]
-        twin = self._seen.setdefault((node.op, *inputs), node)
-        self._first.update(zip(node.outputs, twin.outputs, strict=True))
-        if twin is not node:
+        first = self._seen.setdefault((node.op, *inputs), node)
+        self._first.update(zip(node.outputs, first.outputs, strict=True))
+        if first is not node:
             return
         if not any(variable in self._varying for variable in inputs):
             results = run_node(node, [self._known[variable] for variable in inputs])
             self._known.update(zip(node.outputs, results, strict=True))
+            if any(getattr(output, "dtype", "").startswith("float") for output in node.outputs):
+                self._steps.append((node, inputs))
             return
         symbols = [self._symbol(variable) for variable in inputs]
         if isinstance(node.op, Shape | Shape_i) and None not in symbols[0].type.shape:
             [shape] = run_node(node, [np.broadcast_to(0.0, symbols[0].type.shape)])
-            self._known[node.out] = self._shapes[node.out] = shape
+            self._known[node.out] = shape
             return
         for old, new in zip(node.outputs, node.op.make_node(*symbols).outputs, strict=True):
             new.tag = copy(old.tag)
             self._varying[old] = new
 
     def _original(self, variable: Variable) -> Variable:
-        if isinstance(variable, pt.TensorConstant) and variable not in self._first:
+        # Not doubles, or two that are equal by chance would make a template of their own.
+        if isinstance(variable, pt.TensorConstant) and variable.dtype != "float64":
             content = (variable.type, variable.data.tobytes())
-            self._first[variable] = self._seen.setdefault(content, variable)
+            return self._seen.setdefault(content, variable)
         return self._first.get(variable, variable)
 
     def _symbol(self, variable: Variable) -> Variable:

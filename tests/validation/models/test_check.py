@@ -1,0 +1,153 @@
+"""Tests that sample. Each has a false-alarm rate of 1e-4 or less."""
+
+from functools import partial
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from scipy import stats
+
+import closedform
+import pymc_models
+from pymc_models.distributions import likelihoods
+from tests.pymc_models.cases import regression_data
+from tests.validation.models import by_hand
+from tests.validation.models.by_hand import REGRESSION
+from validation import assert_passed, check, check_twins
+from validation.models.graphs import native
+from validation.models.sampling import sample_nuts
+
+careful = partial(check, false_alarm=1e-4, seed=1)
+
+
+def exact_draws(widen=1.0):
+    def sampler(draws, chains, random_seed):
+        z = np.random.default_rng(random_seed).standard_normal((chains, draws, 3))
+        return REGRESSION.unwhiten(widen * z)
+
+    return sampler
+
+
+def test_a_right_model_passes_and_shows_progress():
+    calls = []
+    report = careful(by_hand.regression(), REGRESSION, progress=lambda *step: calls.append(step))
+    assert_passed(report)
+    assert [part.check for part in report.parts] == ["density", "draws"]
+    assert calls[-1] == ("Sampling", 5600, 5600)
+
+
+def test_a_wrong_model_is_blamed():
+    report = careful(by_hand.regression(noise_sd=0.3), REGRESSION)
+    assert [part.verdict for part in report.parts] == ["fail", "fail"]
+    assert report.summary.startswith("The model is at fault")
+
+
+def test_a_fault_too_small_for_the_draws_still_fails():
+    report = careful(by_hand.regression(prior_sd=1.42), REGRESSION)
+    assert [report.verdict, report.parts[1].verdict] == ["fail", "pass"]
+
+
+def test_a_wrong_sampler_is_blamed_unless_tolerated():
+    report = careful(by_hand.regression(), REGRESSION, sampler=exact_draws(1.15))
+    assert report.verdict == "fail"
+    assert report.summary.startswith("The sampler is at fault")
+    assert careful(by_hand.regression(), REGRESSION, sampler=exact_draws(1.15), tolerance=0.3)
+
+
+@pytest.mark.parametrize(("widen", "verdict"), [(1, "inconclusive"), (1.2, "fail")])
+def test_an_unchecked_density_never_counts_as_passed(widen, verdict):
+    with by_hand.regression() as model:
+        pm.Normal("spare")
+    report = careful(model, REGRESSION, sampler=exact_draws(widen))
+    assert report.verdict == verdict
+    assert "density could not be checked" in report.summary
+
+
+def test_a_short_run_is_inconclusive():
+    assert careful(by_hand.regression(), REGRESSION, draws=20, chains=2).verdict == "inconclusive"
+
+
+def test_a_sampler_that_cannot_start_leaves_the_density_report():
+    report = careful(by_hand.regression(noise_sd=-0.3), REGRESSION)
+    assert [part.verdict for part in report.parts] == ["fail", "inconclusive"]
+    assert "sampler stopped" in report.parts[1].summary
+
+
+def test_a_discrete_model_is_sampled_by_pymc():
+    with pm.Model() as model:
+        pm.Bernoulli("coin", 0.3)
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        report = careful(model, {"coin": stats.bernoulli(0.3)})
+    assert [part.verdict for part in report.parts] == ["inconclusive", "pass"]
+    with pytest.raises(closedform.InputError, match="needs a gradient"):
+        sample_nuts(model)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"draws": 0}, {"false_alarm": 5}, {"tolerance": -1}, {"sampler": "nuts"}, {"seed": -1}],
+)
+def test_bad_options(option):
+    with pytest.raises(closedform.InputError, match=next(iter(option))):
+        check(by_hand.regression(), REGRESSION, **option)
+
+
+def test_the_seed_fixes_the_draws():
+    runs = [sample_nuts(by_hand.regression(), draws=50, seed=s)["posterior"].w for s in (1, 1, 2)]
+    assert runs[0].equals(runs[1])
+    assert not runs[0].equals(runs[2])
+
+
+def test_refits_share_one_compilation_but_not_their_data(monkeypatch):
+    compiled, original = [], native.compile_log_density
+    monkeypatch.setattr(
+        native, "compile_log_density", lambda *a: compiled.append(1) or original(*a)
+    )
+    for seed in range(5):
+        data = regression_data(20 + seed, 4, seed)
+        options = {"prior_variance": 2 + seed, "noise_variance": 0.25 * (1 + seed)}
+        model = pymc_models.linear_regression(*data, **options)
+        exact = closedform.linear_regression(*data, **options)
+        assert_passed(check(model, exact, false_alarm=2e-5, seed=seed))
+    assert len(compiled) <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        partial(pm.sample, nuts_sampler="pymc", cores=1, quiet=True),
+        lambda **options: pm.sample(step=pm.Slice(), cores=1, quiet=True, **options),
+    ],
+)
+def test_a_pymc_sampler_of_the_users_choice(sampler):
+    assert_passed(careful(by_hand.regression(), REGRESSION, draws=4000, sampler=sampler))
+
+
+def test_the_twins_pass_with_exact_beside_sampled_values():
+    steps = []
+    report = check_twins(false_alarm=1e-4, seed=1, progress=lambda *step: steps.append(step[1:]))
+    assert_passed(report)
+    assert sum(part.false_alarm for part in report.parts) == pytest.approx(1e-4)
+    names = {row.name for part in report.parts for row in part.rows}
+    assert {"m[sepal_length]", "new x[petal_width]", "w[gnp]", "sigma2", "new t[row 0]"} <= names
+    assert "log marginal likelihood" in names
+    assert steps[-1] == (5, 5)
+
+
+def test_the_twins_fail_on_a_wrong_marginal_likelihood(monkeypatch):
+    monkeypatch.setattr(likelihoods, "LOG_TWO_PI", np.float64(1.8379))
+    report = check_twins(false_alarm=1e-4, seed=1)
+    assert [part.verdict for part in report.parts] == ["pass", "fail", "fail", "fail", "pass"]
+    assert {finding.kind for part in report.parts for finding in part.findings} == {"evidence"}
+
+
+def test_the_twins_fail_on_wrong_predictive_draws(monkeypatch):
+    def too_narrow(cls, rng, X, w, sd, size):
+        return rng.normal(np.matvec(X, w), 0.8 * sd[..., None])
+
+    monkeypatch.setattr(likelihoods.LinearResponsesRV, "rng_fn", classmethod(too_narrow))
+    report = check_twins(false_alarm=1e-4, seed=1)
+    assert report.verdict == "fail"
+    assert "predictive draws are wrong" in report.parts[2].summary
