@@ -144,8 +144,8 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     add(
         "--prior",
         help="Gaussian: jeffreys (default), independence_jeffreys, flat or "
-        '"NormalInverseWishart(loc=[0, 0], kappa=1, scale=1, df=4)". Regression with unknown noise: '
-        "independence_jeffreys (default), flat_sigma or "
+        '"NormalInverseWishart(loc=[0, 0], kappa=1, scale=1, df=4)". '
+        "Regression with unknown noise: independence_jeffreys (default), flat_sigma or "
         '"NormalInverseGamma(variance=100, shape=2, scale=1)"',
     )
     add("--noise-variance", type=float, metavar="V", help="makes a regression's noise known")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
@@ -64,8 +65,8 @@ def read_table(
     path = Path(path)
     dialect = Dialect(encoding=encoding, decimal=decimal, header=header)
     sheet = parse_sheet(read_text(path, encoding), path, dialect)
-    asked = [...] if columns is None else [columns] if isinstance(columns, str) else list(columns)
-    chosen, notes = _choose(sheet, asked)
+    asked = [columns] if isinstance(columns, str) else columns
+    chosen, notes = _choose(sheet, [...] if asked is None else list(asked))
     if len(chosen) > limits.MAX_DATA_COLUMNS:
         raise InputError(
             f"{path} has {len(chosen):,} columns of data, and the limit is "
@@ -125,7 +126,9 @@ def _other_data_columns(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[
     for column, name in enumerate(sheet.names):
         if column in taken:
             continue
-        filled = [cell for cell in sheet.sample(column) if not is_missing(cell)]
+        filled = list(filterfalse(is_missing, sheet.sample(column))) or list(
+            filterfalse(is_missing, sheet.columns[column].unique().to_pylist())
+        )
         if not filled:
             left_out["empty"] += [name] if name else []
         elif 2 * sum(map(is_number, filled)) < len(filled):

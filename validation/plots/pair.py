@@ -110,14 +110,14 @@ def _smoothed_density(target: Target, x: Scalar, y: Scalar) -> tuple[NDArray[np.
     """
     count = min(_EXACT_DRAWS, max(_MOST_NORMALS // target.dim, 2000))
     values = target.unwhiten(np.random.default_rng(0).standard_normal((count, target.dim)))
-    scores = [
-        special.ndtri(s.law.cdf(values[s.coordinate.variable][:, *s.coordinate.index]))
+    u, v = (
+        special.ndtri(s.law.cdf(values[s.coordinate.variable][..., *s.coordinate.index]))
         for s in (x, y)
-    ]
+    )
     edges = np.linspace(-4, 4, 161)
     z = (edges[1:] + edges[:-1]) / 2
-    mass = np.histogram2d(*scores, bins=(edges, edges))[0] / count
-    width = 25 * count ** (-1 / 6) * np.sqrt(1 - np.corrcoef(*scores)[0, 1] ** 2)
+    mass = np.histogram2d(u, v, bins=(edges, edges))[0] / count
+    width = 25 * count ** (-1 / 6) * np.sqrt(1 - np.corrcoef(u, v)[0, 1] ** 2)
     smooth = np.maximum(ndimage.gaussian_filter(mass, width), 1e-300)
     grids = [s.law.quantile(special.ndtr(z)) for s in (x, y)]
     stretch = [s.law.logpdf(grid) + z**2 / 2 for s, grid in zip((x, y), grids, strict=True)]

@@ -93,7 +93,7 @@ class Run:
             values = self.draws.values[coordinate.variable][:, :, *coordinate.index]
             law = self.target.marginal(coordinate)
         else:
-            values = self.target.scores(pooled(self.draws))[:, *coordinate.index].reshape(shape)
+            values = self.target.scores(pooled(self.draws)).T[coordinate.index].reshape(shape)
             law = as_target({"z": stats.norm()}).marginals["z"]
         weights = normalised_weights(self.draws)
         return Scalar(

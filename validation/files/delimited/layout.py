@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +19,7 @@ _DELIMITERS = "\t;|, "
 _SINGLE_COLUMN = "\x1f"
 _LINES_SEEN = 200
 _COLUMNS_SEEN = 200
+_ROWS_SEEN = 20
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,19 @@ def squeeze_spaces(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in text.split("\n"))
 
 
+def after_lines(text: str, count: int) -> int:
+    """Where the text goes on after so many lines. Splitting it would copy the rest."""
+    position = 0
+    for _ in range(count):
+        position = text.find("\n", position) + 1 or len(text)
+    return position
+
+
 def find_layout(text: str, path: Path, header: Header, decimal: str | None) -> Layout:
     """The first delimiter that yields rows of numbers, and the header above those rows."""
-    lines = text.split("\n", _LINES_SEEN)[:_LINES_SEEN]
-    for delimiter in _DELIMITERS + _SINGLE_COLUMN:
+    head = text[: after_lines(text, _LINES_SEEN)]
+    lines = head.split("\n")
+    for delimiter in [*filter(head.__contains__, _DELIMITERS), _SINGLE_COLUMN]:
         rows = _split(lines, delimiter)
         body = [r for r in rows if not r.is_comment and any(r.cells) and _below(r, header)]
         data = [r for r in body if any(map(is_number, r.cells[:_COLUMNS_SEEN]))]
@@ -90,12 +99,12 @@ def _shows_commas_delimit(rows: list[_Row], data: list[_Row]) -> bool:
 def _split(lines: list[str], delimiter: str) -> list[_Row]:
     comments = [line.lstrip().startswith("#") for line in lines]
     # NumPy's savetxt writes the header as a comment.
-    bare = [re.sub(r"^ *# +", "", line) for line in lines]
+    bare = [line.lstrip(" ").removeprefix("# ") for line in lines]
     bare = [squeeze_spaces(line) for line in bare] if delimiter == " " else bare
     reader = csv.reader((line + "\n" for line in bare), delimiter=delimiter, skipinitialspace=True)
     try:
         return [
-            _Row([c.strip() for c in cells], n, reader.line_num, comments[reader.line_num - 1])
+            _Row([*map(str.strip, cells)], n, reader.line_num, comments[reader.line_num - 1])
             for n, cells in enumerate(reader, 1)
         ]
     except csv.Error:
@@ -104,8 +113,9 @@ def _split(lines: list[str], delimiter: str) -> list[_Row]:
 
 def _find_header(rows: list[_Row], data: list[_Row], width: int, path: Path) -> _Row:
     whole = [row for row in data if len(row.cells) == width]
-    counts = {j: sum(row.has_numbers([j]) for row in whole) for j in range(width)[:_COLUMNS_SEEN]}
-    numeric = [j for j, count in counts.items() if 2 * count >= max(counts.values())]
+    seen = [row.cells[:_COLUMNS_SEEN] for row in whole[-_ROWS_SEEN:]]
+    counts = [sum(map(is_number, cells)) for cells in zip(*seen, strict=True)]
+    numeric = [j for j, count in enumerate(counts) if 2 * count >= max(counts)]
     first = next((row for row in whole if 2 * row.has_numbers(numeric) > len(numeric)), whole[0])
 
     above = rows[: first.number - 1]

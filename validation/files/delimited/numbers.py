@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ def _pattern(mark: str) -> str:
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in MARKS}
+_COMPILED = {mark: re.compile(pattern) for mark, pattern in _PATTERNS.items()}
 _EITHER = re.compile("|".join(_PATTERNS.values()))
 
 
@@ -44,10 +46,19 @@ def numbers_under(mark: str, cells: pa.Array) -> NDArray[np.bool_]:
     return pc.match_substring_regex(cells, _PATTERNS[mark]).to_numpy(zero_copy_only=False)
 
 
-def votes(cells: pa.Array) -> dict[str, int]:
-    """For each decimal mark, how many cells are numbers under it alone."""
-    point, comma = (numbers_under(mark, cells) for mark in MARKS)
-    return {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
+def proven_marks(cells: list[str]) -> list[str]:
+    """The decimal marks without which some cell would be no number, commonest first.
+
+    >>> proven_marks(["1,5", "0,125", "2.5"]), proven_marks(["1,234", "7"])
+    ([',', '.'], [])
+    """
+    fits = ([mark for mark in MARKS if _COMPILED[mark].match(cell)] for cell in cells)
+    return [mark for mark, _ in Counter(f[0] for f in fits if len(f) == 1).most_common()]
+
+
+def hold(cells: pa.Array, mark: str) -> bool:
+    """Whether any cell holds `mark`. The cells' text lies end to end in one buffer."""
+    return mark.encode() in cells.buffers()[2].to_pybytes()
 
 
 def first_marked(cells: pa.Array, mark: str) -> int | None:
@@ -57,8 +68,12 @@ def first_marked(cells: pa.Array, mark: str) -> int | None:
     return int(positions[0]) if positions.size else None
 
 
-def plain_floats(cells: pa.Array) -> NDArray[np.float64] | None:
+def plain_floats(cells: pa.Array, mark: str) -> NDArray[np.float64] | None:
     """The nearest floats, if every cell is written as a program would write it."""
+    if mark != ".":
+        if hold(cells, "."):
+            return None
+        cells = pc.replace_substring(cells, mark, ".")
     try:
         return pc.cast(cells, pa.float64()).to_numpy()
     except pa.ArrowInvalid:

@@ -16,10 +16,16 @@ from numpy.typing import NDArray
 from closedform import InputError
 from validation.files import limits
 from validation.files.delimited import numbers
-from validation.files.delimited.layout import Header, Layout, find_layout, squeeze_spaces
+from validation.files.delimited.layout import (
+    Header,
+    Layout,
+    after_lines,
+    find_layout,
+    squeeze_spaces,
+)
 
 _PADDING = ' \t"\u00a0\u202f'
-_SAMPLE = 200
+_SAMPLE = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,14 +66,13 @@ class Sheet:
     def sample(self, column: int) -> list[str]:
         """Cells from the whole length of a column."""
         cells = self.columns[column]
-        positions = np.unique(np.linspace(0, len(cells) - 1, _SAMPLE).astype(int))
-        return cells.take(positions).to_pylist()
+        return cells.take(np.arange(0, len(cells), len(cells) // _SAMPLE + 1)).to_pylist()
 
     def floats(self, column: int) -> NDArray[np.float64]:
         """A column's numbers, each the nearest float to what was written."""
         cells = self.columns[column]
         mark = self._decimal_mark(column)
-        if mark == "." and (values := numbers.plain_floats(cells)) is not None:
+        if (values := numbers.plain_floats(cells, mark)) is not None:
             return values
         valid = numbers.numbers_under(mark, cells)
         if not valid.all():
@@ -106,12 +111,12 @@ class Sheet:
         points_are_usual = self.layout.delimiter not in ";\t"
         if self.decimal:
             return self.decimal
-        if points_are_usual and not pc.any(pc.match_substring(cells, ",")).as_py():
+        if points_are_usual and not numbers.hold(cells, ","):
             return "."
-        for part in (cells[:_SAMPLE], cells):
-            votes = numbers.votes(part)
-            if any(votes.values()):
-                return max(votes, key=votes.__getitem__)
+        if marks := numbers.proven_marks(self.sample(column)) or numbers.proven_marks(
+            cells.filter(pc.match_substring_regex(cells, "[.,]")).to_pylist()
+        ):
+            return marks[0]
         for mark in (",", "."):
             if (position := numbers.first_marked(cells, mark)) is not None:
                 return self._mark_of_file or self._refuse_to_guess(column, position, mark)
@@ -122,7 +127,7 @@ class Sheet:
         seen = set()
         for column in range(len(self.names)):
             if all(map(numbers.is_number, cells := self.sample(column))):
-                seen |= {mark for mark, n in numbers.votes(pa.array(cells)).items() if n}
+                seen.update(numbers.proven_marks(cells))
         return seen.pop() if len(seen) == 1 else None
 
     def _refuse_to_guess(self, column: int, position: int, mark: str) -> str:
@@ -164,7 +169,7 @@ def parse_sheet(text: str, path: Path, dialect: Dialect) -> Sheet:
             f"{path} has {len(layout.names):,} columns, and the limit is "
             f"{limits.MAX_COLUMNS:,}. Save only the columns that are needed."
         )
-    body = text.split("\n", layout.lines)[-1]
+    body = text[after_lines(text, layout.lines) :]
     columns, rows = _cells(squeeze_spaces(body) if layout.delimiter == " " else body, layout, path)
     blank = np.ones(len(rows), dtype=bool)
     for cells in columns:
@@ -218,7 +223,10 @@ def _cells(body: str, layout: Layout, path: Path) -> tuple[list[pa.Array], NDArr
             "If it is the last, the file may have been cut short."
         ) from error
     rows = np.delete(np.arange(len(table) + len(skipped)), skipped) + layout.rows + 1
-    return [pc.utf8_trim(cells, _PADDING).combine_chunks() for cells in table.columns], rows
+    columns = [cells.combine_chunks() for cells in table.columns]
+    if any(character in body for character in _PADDING.replace(layout.delimiter, "")):
+        columns = [pc.utf8_trim(cells, _PADDING) for cells in columns]
+    return columns, rows
 
 
 def _check_quotes(sheet: Sheet) -> None:
