@@ -42,7 +42,10 @@ def _correlated(**label: Any) -> Problem:
 @_named("strong-prior", "Three weights, pulled far from the data by a correlated prior")
 def _strong_prior(**label: Any) -> Problem:
     X = _rows(8, 3, 0.3)
-    prior = {"prior_mean": [1.0, -1.0, 0.5], "prior_variance": 0.6 * _correlations(3, 0.5)}
+    prior: dict[str, Any] = {
+        "prior_mean": [1.0, -1.0, 0.5],
+        "prior_variance": 0.6 * _correlations(3, 0.5),
+    }
     return linear_regression(X, X @ [-4, 6, 5], noise_variance=12, **prior, **label)
 
 
@@ -54,7 +57,7 @@ def _mean_and_variance(**label: Any) -> Problem:
 @_named("small-covariance", "A mean and a 2 × 2 covariance, under a proper prior")
 def _small_covariance(**label: Any) -> Problem:
     prior = NormalInverseWishart(loc=[0, 0], kappa=0.5, scale=[[2, -0.5], [-0.5, 1]], df=4.5)
-    return gaussian([1, -2] + [2, 0.8] * _rows(15, 2, 0.7), prior=prior, **label)
+    return gaussian(_rows(15, 2, 0.7) * [2, 0.8] + [1, -2], prior=prior, **label)
 
 
 @_named("badly-scaled", "Five weights whose standard deviations span six orders of magnitude")

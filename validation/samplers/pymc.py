@@ -1,5 +1,6 @@
 """PyMC's own samplers, on the PyMC twin."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from xarray import DataTree
 
 from closedform import Posterior
 from closedform.inputs import Array
-from validation.checks.evidence import _estimates
+from validation.checks.evidence import replicate_estimates
 from validation.problems import NotApplicable, Problem
 from validation.samplers.protocol import CHAINS, WARM_UP
 
@@ -45,13 +46,18 @@ def smc(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
     """`pm.sample_smc`, with `draws` particles in each run."""
     if isinstance(problem.exact, Posterior) and not problem.exact.has_evidence:
         raise NotApplicable("SMC starts from draws of the prior, and this prior is improper.")
-    with problem.twin():
+    with problem.twin() as model, warnings.catch_warnings():
+        # This is about the speed of the first draw from the prior, and no user can act on it.
+        warnings.filterwarnings("ignore", "Numba will use object mode")
+        # PyMC would put every particle at a variable's initial value, and not draw its prior.
+        for variable in model.free_RVs:
+            model.set_initval(variable, None)
         return pm.sample_smc(draws, chains=SMC_RUNS, random_seed=rng, **_QUIET)
 
 
 def smc_log_evidence(problem: Problem, particles: int, rng: np.random.Generator) -> Array:
     """One estimate of the log evidence from each run of `smc`, for `check_evidence`."""
-    return _estimates(smc(problem, particles, rng))
+    return replicate_estimates(smc(problem, particles, rng))
 
 
 def advi(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:

@@ -55,7 +55,7 @@ def _since(before: Mapping[Clock, float]) -> dict[Clock, float]:
 
 def _named_draws(output: Any, problem: Problem, draws: int) -> Draws:
     if isinstance(output, Draws | Mapping):
-        return as_draws(output)
+        return _plain(as_draws(output))
     expected = (
         f"Expected real numbers shaped (chain, draw, {problem.dim}), a mapping from variable "
         "name to an array shaped (chain, draw, ...), a DataTree or Draws"
@@ -75,4 +75,16 @@ def _named_draws(output: Any, problem: Problem, draws: int) -> Draws:
             f"{expected}; got shape {points.shape} when asked for {draws} draws, so the draws "
             "seem to come first. Return x.swapaxes(0, 1)."
         )
-    return as_draws(problem.constrain(points.astype(float, copy=False)))
+    return _plain(as_draws(problem.constrain(points)))
+
+
+def _plain(draws: Draws) -> Draws:
+    """With NumPy arrays only, so that no other library is needed to unpickle them."""
+    values = {str(name): np.asarray(value) for name, value in draws.values.items()}
+    for name, value in values.items():
+        if value.dtype == object:
+            got = type(draws.values[name]).__name__
+            raise InputError(f"Expected {name!r} to be an array of numbers; got {got}.")
+    weights = None if draws.log_weights is None else np.asarray(draws.log_weights, dtype=float)
+    divergences = None if draws.divergences is None else int(draws.divergences)
+    return Draws(values, draws.kind, weights, divergences, draws.labels)

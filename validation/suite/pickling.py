@@ -3,6 +3,7 @@
 import io
 import sys
 import threading
+from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -38,13 +39,15 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(obj, FunctionType | type) and obj.__module__ not in self._seen:
             self._seen.add(obj.__module__)
             module = sys.modules.get(obj.__module__)
-            if module is not None and not _is_importable(module):
+            if module is not None and not _is_importable(module, tuple(sys.path)):
                 cloudpickle.register_pickle_by_value(module)
                 self.registered.append(module)
         return super().reducer_override(obj)
 
 
-def _is_importable(module: ModuleType) -> bool:
+@lru_cache(maxsize=1024)
+def _is_importable(module: ModuleType, import_paths: tuple[str, ...]) -> bool:
+    """Would importing its name give this file? The answer holds for these `import_paths`."""
     file = getattr(module, "__file__", None)
     package = module.__name__.partition(".")[0]
     if file is None or package in sys.stdlib_module_names:

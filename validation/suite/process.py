@@ -39,10 +39,14 @@ class SamplerProcess:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
+    def start(self) -> "_Worker":
+        """Launch the worker unless it is running, and do not wait for it."""
+        self._worker = self._worker or _Worker()
+        return self._worker
+
     def attempt(self, payload: tuple[bytes, bytes], time_limit: float) -> Attempt:
         """Call `attempt` in the worker, on a pickled sampler and its pickled arguments."""
-        self._worker = self._worker or _Worker()
-        reply = self._worker.ask(payload, time_limit)
+        reply = self.start().ask(payload, time_limit)
         if isinstance(reply.result, Mishap) and reply.result.kind != "not applicable":
             self._stop()
         return reply
@@ -73,7 +77,7 @@ class _Worker:
 
     def ask(self, payload: tuple[bytes, bytes], time_limit: float) -> Attempt:
         with suppress(BrokenPipeError):  # A dead worker is reported below.
-            worker.send(self._requests, (payload, time_limit))
+            worker.send(self._requests, (payload, time_limit, sys.path))
         reply = self._wait(max(time_limit, _START_UP_SECONDS))
         started = time.perf_counter()
         if reply == worker.STARTED:

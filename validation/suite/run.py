@@ -81,9 +81,10 @@ def run_suite(
     false_alarm, draws = check_false_alarm(false_alarm), as_count(draws, "draws")
     if clock not in get_args(Clock.__value__):
         raise InputError(f'clock must be "wall" or "cpu", got {clock!r}.')
-    function, chosen = samplers.get(sampler), select(problems)
+    function = samplers.get(sampler)
+    runnable = function if time_limit is None else _pickled(function)
     settings = Settings(
-        false_alarm=false_alarm / len(chosen),
+        false_alarm=false_alarm,
         draws=draws,
         max_draws=None if max_draws is None else as_count(max_draws, "max_draws", draws),
         tolerance=check_tolerance(tolerance),
@@ -91,12 +92,19 @@ def run_suite(
         time_limit=None if time_limit is None else as_positive(time_limit, "time_limit"),
         clock=clock,
     )
-    runnable = function if time_limit is None else _pickled(function)
     progress = progress or (lambda label, done, total: None)
-    if executor is None:
-        rows = _in_turn(runnable, chosen, settings, progress)
-    else:
-        rows = _side_by_side(runnable, chosen, settings, progress, executor)
+    with SamplerProcess() as process:
+        if executor is None and time_limit is not None:
+            process.start()  # It does its imports while the problems are being built.
+        chosen = select(problems)
+        settings = replace(settings, false_alarm=false_alarm / len(chosen))
+        if executor is None:
+            rows = []
+            for done, problem in enumerate(chosen):
+                progress(problem.name, done, len(chosen))
+                rows.append(run_row(runnable, problem, settings, process))
+        else:
+            rows = _side_by_side(runnable, chosen, settings, progress, executor)
     progress("done", len(chosen), len(chosen))
     report = gather(rows, "problem", false_alarm)
     return replace(report, name=name_of(sampler), notes=tuple(_notes(rows, settings)))
@@ -134,17 +142,6 @@ def name_of(sampler: str | Sampler) -> str:
 
 def _largest(sizes: Iterable[float | None]) -> float | None:
     return max((size for size in sizes if size is not None), default=None)
-
-
-def _in_turn(
-    sampler: bytes | Sampler, problems: Sequence[Problem], settings: Settings, progress: Progress
-) -> list[Report]:
-    rows = []
-    with SamplerProcess() as process:
-        for done, problem in enumerate(problems):
-            progress(problem.name, done, len(problems))
-            rows.append(run_row(sampler, problem, settings, process))
-    return rows
 
 
 def _side_by_side(

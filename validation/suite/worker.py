@@ -56,7 +56,8 @@ def serve(dump_file: str) -> None:
     with Path(dump_file).open("w") as dump:
         faulthandler.enable(dump, all_threads=False)
         while True:
-            payload, time_limit = inbox.get()
+            payload, time_limit, import_paths = inbox.get()
+            sys.path.extend(path for path in import_paths if path not in sys.path)
             try:
                 sampler, arguments = map(pickle.loads, payload)
             except BaseException as error:
