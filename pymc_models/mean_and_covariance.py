@@ -13,6 +13,7 @@ from pymc_models.distributions.improper import ImproperCovariance, ScaledFlat
 from pymc_models.distributions.inverse_wishart import InverseWishart
 from pymc_models.distributions.likelihoods import GaussianRows, gaussian_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
+from pymc_models.distributions.starting import start_at_centres
 from pymc_models.units import gaussian_units
 
 
@@ -39,14 +40,22 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
     with pm.Model(coords=dict.fromkeys(matrix, columns)) as model:
         if isinstance(belief, NormalInverseWishart):
             V = InverseWishart(
-                "V", belief.df, scale_chol=belief.scale_cholesky, dims=matrix, **V_units
+                "V",
+                belief.df,
+                scale_chol=belief.scale_cholesky,
+                dims=matrix,
+                default_transform=V_units,
             )
             chol = pt.linalg.cholesky(V)
-            m = ScaledNormal("m", belief.loc, chol, belief.kappa**-0.5, dims="column", **m_units)
+            m = ScaledNormal(
+                "m", belief.loc, chol, belief.kappa**-0.5, dims="column", default_transform=m_units
+            )
         else:
-            V = ImproperCovariance("V", belief.exponent, data.width, dims=matrix, **V_units)
+            V = ImproperCovariance(
+                "V", belief.exponent, data.width, dims=matrix, default_transform=V_units
+            )
             chol = pt.linalg.cholesky(V)
-            m = ScaledFlat("m", chol, 1, dims="column", **m_units)
+            m = ScaledFlat("m", chol, 1, dims="column", default_transform=m_units)
 
         if isinstance(X, GaussianSummary) or not data.count:
             pm.Potential("x", gaussian_log_likelihood(data.count, data.mean, data.factor, m, chol))
@@ -54,4 +63,4 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
             model.add_coord("row", range(data.count))
             rows = np.array(read_rows(X).values, dtype=float)
             GaussianRows("x", m, chol, data.count, observed=rows, dims=("row", "column"))
-    return model
+    return start_at_centres(model)

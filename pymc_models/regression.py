@@ -18,6 +18,7 @@ from closedform.summaries import RegressionSummary
 from pymc_models.distributions.improper import ImproperVariance, ScaledFlat
 from pymc_models.distributions.likelihoods import LinearResponses, regression_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
+from pymc_models.distributions.starting import InverseGamma, start_at_centres
 from pymc_models.units import dense_root, noise_units, weight_units
 
 
@@ -50,12 +51,16 @@ def linear_regression(
 
     with _model(data, prior) as model:
         if prior.is_flat:
-            w = ScaledFlat("w", np.eye(data.width), sd, dims="column", **weight_units(data))
+            w = ScaledFlat(
+                "w", np.eye(data.width), sd, dims="column", default_transform=weight_units(data)
+            )
         else:
             units = weight_units(data, prior, sd)
-            w = ScaledNormal("w", prior.loc, dense_root(prior), 1, dims="column", **units)
+            w = ScaledNormal(
+                "w", prior.loc, dense_root(prior), 1, dims="column", default_transform=units
+            )
         _observe(X, t, data, w, sd)
-    return model
+    return start_at_centres(model)
 
 
 def linear_regression_unknown_noise(
@@ -79,18 +84,24 @@ def linear_regression_unknown_noise(
     if isinstance(belief, NormalInverseGamma):
         weights = belief.weights
         w_units = weight_units(data, weights)
-        units = noise_units(data, belief, w_units["initval"])
+        units = noise_units(data, belief, w_units.start)
         shape, scale = np.float64(belief.shape), np.float64(belief.scale)
         with _model(data, weights) as model:
-            sd = pt.sqrt(pm.InverseGamma("sigma2", alpha=shape, beta=scale, **units))
-            w = ScaledNormal("w", weights.loc, dense_root(weights), sd, dims="column", **w_units)
+            sd = pt.sqrt(InverseGamma("sigma2", shape, scale, default_transform=units))
+            w = ScaledNormal(
+                "w", weights.loc, dense_root(weights), sd, dims="column", default_transform=w_units
+            )
             _observe(X, t, data, w, sd)
     else:
         with _model(data) as model:
-            sd = pt.sqrt(ImproperVariance("sigma2", belief.exponent, **noise_units(data)))
-            w = ScaledFlat("w", np.eye(data.width), sd, dims="column", **weight_units(data))
+            sd = pt.sqrt(
+                ImproperVariance("sigma2", belief.exponent, default_transform=noise_units(data))
+            )
+            w = ScaledFlat(
+                "w", np.eye(data.width), sd, dims="column", default_transform=weight_units(data)
+            )
             _observe(X, t, data, w, sd)
-    return model
+    return start_at_centres(model)
 
 
 def _model(data: RegressionSummary, prior: WeightPrior | None = None) -> pm.Model:

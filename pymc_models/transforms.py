@@ -1,7 +1,8 @@
 """Maps from the sampler's coordinates, all of about unit size, to a model's variables.
 
 A transform changes how well a model samples, never its posterior: PyMC adds the log Jacobian
-that each one states. So a rough centre and size are all that they need.
+that each one states. So a rough centre and size are all that they need. `start` is the
+value at which the sampler's coordinates are zero.
 """
 
 from typing import Any
@@ -27,6 +28,7 @@ class StandardiseVector(Transform):
     def __init__(self, centre: np.ndarray, basis: np.ndarray) -> None:
         self.dim, self.log_det_basis = len(centre), np.linalg.slogdet(basis).logabsdet
         self.centre, self.basis = as_float(centre), as_float(basis)
+        self.start = centre
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
@@ -49,6 +51,7 @@ class StandardiseVariance(Transform):
 
     def __init__(self, typical: float, rows: float) -> None:
         self.log_typical, self.step = as_float(np.log(typical)), as_float(np.sqrt(2 / rows))
+        self.start = typical
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         return pt.exp(self.log_typical + self.step * value)
@@ -73,6 +76,7 @@ class StandardiseCovariance(Transform):
 
     def __init__(self, typical: np.ndarray, rows: float) -> None:
         self.typical, self.step = as_float(typical), as_float(rows**-0.5)
+        self.start = typical @ typical.T
         d = self.d = len(typical)
         self.lower = np.tril_indices(d)
         self.on_diagonal = np.equal(*self.lower)

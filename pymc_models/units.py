@@ -1,10 +1,8 @@
-"""Rough centres and sizes, which give each variable its transform and its starting value.
+"""Rough centres and sizes, which give each variable its transform.
 
 Along each direction they go by the prior or by the data, whichever is tighter. That is near
 enough to the posterior for a sampler's warm-up, without being a formula for it.
 """
-
-from typing import Any
 
 import numpy as np
 
@@ -19,13 +17,10 @@ from closedform.summaries import GaussianSummary, RegressionSummary
 from closedform.triangular import solve, upper_factor
 from pymc_models.transforms import StandardiseCovariance, StandardiseVariance, StandardiseVector
 
-# The keywords `default_transform` and `initval` of a PyMC distribution.
-type Units = dict[str, Any]
-
 
 def gaussian_units(
     data: GaussianSummary, prior: NormalInverseWishart | ImproperGaussianPrior
-) -> tuple[Units, Units]:
+) -> tuple[StandardiseVector, StandardiseCovariance]:
     """For m and for V."""
     centre, size, root, rows = data.mean, max(data.count, 1) ** -0.5, data.factor, float(data.count)
     if isinstance(prior, NormalInverseWishart):
@@ -37,16 +32,18 @@ def gaussian_units(
         root = upper_factor(np.vstack([root, prior.scale_cholesky.T, conflict]))
         rows += prior.df
     typical = root.T / np.sqrt(rows)
-    m_transform = StandardiseVector(centre, size * np.eye(data.width))
-    V_transform = StandardiseCovariance(typical, rows)
-    return _units(m_transform, centre), _units(V_transform, typical @ typical.T)
+    return StandardiseVector(centre, size * np.eye(data.width)), StandardiseCovariance(
+        typical, rows
+    )
 
 
-def weight_units(data: RegressionSummary, prior: WeightPrior | None = None, sd: float = 1) -> Units:
+def weight_units(
+    data: RegressionSummary, prior: WeightPrior | None = None, sd: float = 1
+) -> StandardiseVector:
     """For w, under a flat prior if none is given. `sd` is the noise, in the prior's units."""
     if prior is None:
         centre, basis = solve(data.factor, data.target), solve(data.factor, np.eye(data.width))
-        return _units(StandardiseVector(centre, basis), centre)
+        return StandardiseVector(centre, basis)
     # Along `axes` the prior has unit variance and the data have the precision `tightness`².
     root = dense_root(prior)
     left, tightness, axes = np.linalg.svd(data.factor @ root / sd)
@@ -54,12 +51,12 @@ def weight_units(data: RegressionSummary, prior: WeightPrior | None = None, sd: 
     fitted = left[:, tight].T @ (data.target - data.factor @ prior.loc) / sd / tightness[tight]
     centre = prior.loc + root @ (fitted @ axes[tight])
     axes[tight] /= tightness[tight, None]
-    return _units(StandardiseVector(centre, axes.T), centre)
+    return StandardiseVector(centre, axes.T)
 
 
 def noise_units(
     data: RegressionSummary, prior: NormalInverseGamma | None = None, w: Array | None = None
-) -> Units:
+) -> StandardiseVariance:
     """For σ²: the mean square that least squares leaves or, under a prior, the rough fit `w`."""
     squares, rows = data.residual_norm**2, float(data.count - data.width)
     if prior is not None and w is not None:
@@ -67,13 +64,9 @@ def noise_units(
         from_data = data.target - data.factor @ w
         squares += from_data @ from_data + from_prior @ from_prior + 2 * prior.scale
         rows = data.count + 2 * prior.shape
-    return _units(StandardiseVariance(squares / rows, rows), squares / rows)
+    return StandardiseVariance(squares / rows, rows)
 
 
 def dense_root(prior: WeightPrior) -> Array:
     """The lower Cholesky factor of the prior's covariance."""
     return prior.root if prior.root.ndim == 2 else np.diag(prior.root)
-
-
-def _units(transform: Any, start: Any) -> Units:
-    return {"default_transform": transform, "initval": start}

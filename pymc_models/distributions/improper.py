@@ -10,6 +10,7 @@ from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
 from pymc_models.distributions.algebra import as_float, half_log_det, if_definite
+from pymc_models.distributions.starting import start_or
 
 
 class ImproperRV(RandomVariable):
@@ -36,7 +37,7 @@ class ScaledFlat(Continuous):
         return super().dist([as_float(chol), as_float(scale)], **kwargs)
 
     def support_point(rv: Any, size: Any, chol: Any, scale: Any) -> TensorVariable:
-        return pt.zeros(chol.shape[-1])
+        return start_or(pt.zeros(chol.shape[-1]), rv)
 
     def logp(value: Any, chol: Any, scale: Any) -> TensorVariable:
         return pt.zeros(value.shape[:-1])
@@ -58,7 +59,7 @@ class ImproperCovariance(Continuous):
         return super().dist([as_float(power), np.eye(d)], **kwargs)
 
     def support_point(rv: Any, size: Any, power: Any, identity: Any) -> TensorVariable:
-        return identity
+        return start_or(identity, rv)
 
     def logp(value: Any, power: Any, identity: Any) -> TensorVariable:
         return if_definite(-power * half_log_det(pt.linalg.cholesky(value)))
@@ -80,7 +81,7 @@ class ImproperVariance(PositiveContinuous):
         return super().dist([as_float(power)], **kwargs)
 
     def support_point(rv: Any, size: Any, power: Any) -> TensorVariable:
-        return pt.ones_like(power)
+        return start_or(pt.ones_like(power), rv)
 
     def logp(value: Any, power: Any) -> TensorVariable:
         return pt.switch(value > 0, -power / 2 * pt.log(value), -np.inf)

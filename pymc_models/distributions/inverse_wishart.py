@@ -11,29 +11,32 @@ from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.distributions.transforms import CholeskyCovTransform, _default_transform
 from pytensor.graph import Variable
 from pytensor.tensor import TensorVariable
-from pytensor.tensor.random.op import RandomVariable
 
 from closedform.inputs import InputError, cholesky_factor
 from closedform.priors.gaussian import wishart_df
 from pymc_models.distributions.algebra import as_float, half_log_det, if_definite, whitener
+from pymc_models.distributions.drawing import DrawnRV, standard_normal
+from pymc_models.distributions.starting import start_or
 
 
-class InverseWishartRV(RandomVariable):
+class InverseWishartRV(DrawnRV):
     name = "inverse_wishart"
-    signature = "(),(d,d)->(d,d)"
-    dtype = "float64"
+    extended_signature = "[rng],[size],(),(d,d)->[rng],(d,d)"
+    core_ndims = (0, 2)
     _print_name = ("InverseWishart", "\\operatorname{InverseWishart}")
 
-    @classmethod
-    def rng_fn(cls, rng: np.random.Generator, df: Any, scale_chol: Any, size: Any) -> np.ndarray:
+    @staticmethod
+    def draw(rng: Any, batch: tuple[Any, ...], *parameters: Any) -> tuple[Any, TensorVariable]:
+        df, scale_chol = parameters
         d = scale_chol.shape[-1]
-        batch = np.broadcast_shapes(df.shape, scale_chol.shape[:-2]) if size is None else size
+        rng, normals = standard_normal(rng, (*batch, d, d))
+        rng, squares = pt.random.chisquare(
+            df[..., None] - pt.arange(d), size=(*batch, d), rng=rng, return_next_rng=True
+        )
         # Bartlett: A A' is Wishart(df, I), so L (A A')^-1 L' is inverse Wishart(df, L L').
-        bartlett = np.tril(rng.standard_normal((*batch, d, d)), -1)
-        i = np.arange(d)
-        bartlett[..., i, i] = np.sqrt(rng.chisquare(df[..., None] - i, (*batch, d)))
-        root = np.linalg.solve(bartlett, scale_chol.mT)
-        return root.mT @ root
+        bartlett = pt.tri(d, k=-1) * normals + pt.eye(d) * pt.sqrt(squares)[..., None]
+        root = whitener(bartlett) @ scale_chol.mT
+        return rng, root.mT @ root
 
 
 class InverseWishart(Continuous):
@@ -65,7 +68,8 @@ class InverseWishart(Continuous):
     [V_cholesky-cov__]
     """
 
-    rv_op = InverseWishartRV()
+    rv_type = InverseWishartRV
+    rv_op = InverseWishartRV.rv_op
 
     @classmethod
     def dist(
@@ -87,8 +91,9 @@ class InverseWishart(Continuous):
         return super().dist([as_float(df), chol], **kwargs)
 
     def support_point(rv: Any, size: Any, df: Any, scale_chol: Any) -> TensorVariable:
-        mode = scale_chol @ scale_chol.mT / (df[..., None, None] + scale_chol.shape[-1] + 1)
-        return mode if rv_size_is_none(size) else pt.full_like(rv, mode)
+        d = scale_chol.shape[-1]
+        mode = scale_chol @ scale_chol.mT / (df[..., None, None] + d + 1)
+        return start_or(mode if rv_size_is_none(size) else pt.full((*size, d, d), mode), rv)
 
     def logp(value: Any, df: Any, scale_chol: Any) -> TensorVariable:
         d = scale_chol.shape[-1]

@@ -10,9 +10,9 @@ import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
-from pytensor.tensor.random.op import RandomVariable
 
 from pymc_models.distributions.algebra import LOG_TWO_PI, as_float, half_log_det, whitener
+from pymc_models.distributions.drawing import DrawnRV, standard_normal
 
 
 def gaussian_log_likelihood(n: Any, centre: Any, root: Any, mean: Any, chol: Any) -> TensorVariable:
@@ -29,56 +29,55 @@ def regression_log_likelihood(n: Any, root: Any, w: Any, sd: Any) -> TensorVaria
     return -n * LOG_TWO_PI / 2 - n * pt.log(sd) - squares / (2 * sd**2)
 
 
-class GaussianRowsRV(RandomVariable):
+class GaussianRowsRV(DrawnRV):
     name = "gaussian_rows"
-    signature = "(d),(d,d),(n)->(n,d)"
-    dtype = "float64"
+    extended_signature = "[rng],[size],(d),(d,d),()->[rng],(n,d)"
+    core_ndims = (1, 2, 0)
     _print_name = ("GaussianRows", "\\operatorname{GaussianRows}")
 
-    @classmethod
-    def rng_fn(
-        cls, rng: np.random.Generator, mean: Any, chol: Any, rows: Any, size: Any
-    ) -> np.ndarray:
-        if size is None:
-            size = np.broadcast_shapes(mean.shape[:-1], chol.shape[:-2])
-        noise = rng.standard_normal((*size, rows.shape[-1], mean.shape[-1]))
-        return mean[..., None, :] + noise @ chol.mT
+    @staticmethod
+    def draw(rng: Any, batch: tuple[Any, ...], *parameters: Any) -> tuple[Any, TensorVariable]:
+        mean, chol, n = parameters
+        rng, noise = standard_normal(rng, (*batch, n, mean.shape[-1]))
+        return rng, mean[..., None, :] + noise @ chol.mT
 
 
 class GaussianRows(Continuous):
     """A matrix of n independent rows from N(mean, chol chol')."""
 
-    rv_op = GaussianRowsRV()
+    rv_type = GaussianRowsRV
+    rv_op = GaussianRowsRV.rv_op
 
     @classmethod
     def dist(cls, mean: Any, chol: Any, n: int, **kwargs: Any) -> TensorVariable:
-        # PyTensor reads each axis of a draw from the shape of a parameter, hence the zeros.
-        return super().dist([as_float(mean), as_float(chol), pt.zeros(n)], **kwargs)
+        return super().dist([as_float(mean), as_float(chol), pt.as_tensor(np.int64(n))], **kwargs)
 
-    def logp(value: Any, mean: Any, chol: Any, rows: Any) -> TensorVariable:
-        n, d = value.shape
+    def logp(value: Any, mean: Any, chol: Any, n: Any) -> TensorVariable:
+        d = value.shape[1]
         centre = value.mean(axis=0)
         centre += (value - centre).mean(axis=0)  # What the first pass lost to rounding.
         root = pt.linalg.qr(value - centre, mode="r")[:d]
-        return gaussian_log_likelihood(n, centre, root, mean, chol)
+        return gaussian_log_likelihood(value.shape[0], centre, root, mean, chol)
 
 
-class LinearResponsesRV(RandomVariable):
+class LinearResponsesRV(DrawnRV):
     name = "linear_responses"
-    signature = "(n,p),(p),()->(n)"
-    dtype = "float64"
+    extended_signature = "[rng],[size],(n,p),(p),()->[rng],(n)"
+    core_ndims = (2, 1, 0)
     _print_name = ("LinearResponses", "\\operatorname{LinearResponses}")
 
-    @classmethod
-    def rng_fn(cls, rng: np.random.Generator, X: Any, w: Any, sd: Any, size: Any) -> np.ndarray:
-        shape = None if size is None else (*size, X.shape[-2])
-        return rng.normal(np.matvec(X, w), sd[..., None], shape)
+    @staticmethod
+    def draw(rng: Any, batch: tuple[Any, ...], *parameters: Any) -> tuple[Any, TensorVariable]:
+        X, w, sd = parameters
+        rng, noise = standard_normal(rng, (*batch, X.shape[-2]))
+        return rng, pt.matvec(X, w) + sd[..., None] * noise
 
 
 class LinearResponses(Continuous):
     """The vector N(X w, sd² I)."""
 
-    rv_op = LinearResponsesRV()
+    rv_type = LinearResponsesRV
+    rv_op = LinearResponsesRV.rv_op
 
     @classmethod
     def dist(cls, X: Any, w: Any, sd: Any, **kwargs: Any) -> TensorVariable:

@@ -2,42 +2,40 @@
 
 from typing import Any
 
-import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
-from pytensor.tensor.random.op import RandomVariable
 
 from pymc_models.distributions.algebra import LOG_TWO_PI, as_float, half_log_det, whitener
+from pymc_models.distributions.drawing import DrawnRV, standard_normal
+from pymc_models.distributions.starting import start_or
 
 
-class ScaledNormalRV(RandomVariable):
+class ScaledNormalRV(DrawnRV):
     name = "scaled_normal"
-    signature = "(d),(d,d),()->(d)"
-    dtype = "float64"
+    extended_signature = "[rng],[size],(d),(d,d),()->[rng],(d)"
+    core_ndims = (1, 2, 0)
     _print_name = ("ScaledNormal", "\\operatorname{ScaledNormal}")
 
-    @classmethod
-    def rng_fn(
-        cls, rng: np.random.Generator, loc: Any, chol: Any, scale: Any, size: Any
-    ) -> np.ndarray:
-        if size is None:
-            size = np.broadcast_shapes(loc.shape[:-1], chol.shape[:-2], scale.shape)
-        noise = rng.standard_normal((*size, loc.shape[-1]))
-        return loc + scale[..., None] * np.matvec(chol, noise)
+    @staticmethod
+    def draw(rng: Any, batch: tuple[Any, ...], *parameters: Any) -> tuple[Any, TensorVariable]:
+        loc, chol, scale = parameters
+        rng, noise = standard_normal(rng, (*batch, loc.shape[-1]))
+        return rng, loc + scale[..., None] * pt.matvec(chol, noise)
 
 
 class ScaledNormal(Continuous):
     """N(loc, scale² chol chol'). Keeping the scalar apart spares a factorisation at each step."""
 
-    rv_op = ScaledNormalRV()
+    rv_type = ScaledNormalRV
+    rv_op = ScaledNormalRV.rv_op
 
     @classmethod
     def dist(cls, loc: Any, chol: Any, scale: Any, **kwargs: Any) -> TensorVariable:
         return super().dist([as_float(loc), as_float(chol), as_float(scale)], **kwargs)
 
     def support_point(rv: Any, size: Any, loc: Any, chol: Any, scale: Any) -> TensorVariable:
-        return loc
+        return start_or(loc, rv)
 
     def logp(value: Any, loc: Any, chol: Any, scale: Any) -> TensorVariable:
         d = loc.shape[-1]

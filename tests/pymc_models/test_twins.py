@@ -125,6 +125,15 @@ def test_pymc_draws_the_exact_predictive_from_exact_posterior_draws(name):
     validation.assert_matches({"new": replicas.values[:, :, :2]}, {"new": law}, false_alarm=1e-4)
 
 
+@pytest.mark.parametrize("name", ["gaussian-strong-prior", "known-far", "unknown-strong-prior"])
+def test_chains_start_at_the_centre_without_an_initval(name):
+    model = AWKWARD[name](pymc_models)
+    # SMC would start all of its particles at an initval.
+    assert set(model.rvs_to_initial_values.values()) == {None}
+    for copy in (model, model.copy()):
+        np.testing.assert_allclose(UnconstrainedModel(copy).start, 0, atol=1e-5)
+
+
 def test_an_improper_prior_refuses_to_be_drawn_from():
     with pytest.raises(NotImplementedError, match="improper"):
         pm.draw(pymc_models.gaussian(X)["V"], mode="FAST_COMPILE")
@@ -155,6 +164,14 @@ def test_plain_pm_sample_works(name, sampler):
         quiet=True,
     )
     validation.assert_matches(trace, ALL[name](closedform), false_alarm=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROPER)
+def test_predictive_draws_compile_without_a_warning(name):
+    model = ALL[name](pymc_models)
+    trace = pm.sample_prior_predictive(5, model=model, random_seed=1)
+    assert np.isfinite(trace["prior_predictive"][model.observed_RVs[0].name]).all()
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from validation.checks.draws import compare
 from validation.checks.options import check_false_alarm
 from validation.draws import Draws
 from validation.models.check import check
-from validation.models.graphs.interpreter import evaluate
+from validation.models.graphs.interpreter import evaluate, seeded
 from validation.models.sampling import Seed, as_generator
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
@@ -159,5 +159,5 @@ def _replicate(model: Any, run: Draws, rng: np.random.Generator) -> np.ndarray:
     [observed] = model.observed_RVs
     likelihood = observed.owner.op
     batches = {rv: pt.constant(run.values[rv.name]) for rv in model.free_RVs}
-    parameters = evaluate(vectorize_graph(likelihood.dist_params(observed.owner), batches), {})
-    return likelihood.rng_fn(rng, *map(np.asarray, parameters), None)
+    replicas = likelihood.rv_op(*vectorize_graph(likelihood.dist_params(observed.owner), batches))
+    return evaluate([replicas], seeded([replicas], rng))[0]

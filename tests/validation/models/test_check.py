@@ -144,10 +144,12 @@ def test_the_twins_fail_on_a_wrong_marginal_likelihood(monkeypatch):
 
 
 def test_the_twins_fail_on_wrong_predictive_draws(monkeypatch):
-    def too_narrow(cls, rng, X, w, sd, size):
-        return rng.normal(np.matvec(X, w), 0.8 * sd[..., None])
+    draw = likelihoods.LinearResponsesRV.draw
 
-    monkeypatch.setattr(likelihoods.LinearResponsesRV, "rng_fn", classmethod(too_narrow))
+    def too_narrow(rng, batch, X, w, sd):
+        return draw(rng, batch, X, w, 0.8 * sd)
+
+    monkeypatch.setattr(likelihoods.LinearResponsesRV, "draw", staticmethod(too_narrow))
     report = check_twins(false_alarm=1e-4, seed=1)
     assert report.verdict == "fail"
     assert "predictive draws are wrong" in report.parts[2].summary
