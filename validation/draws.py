@@ -122,5 +122,7 @@ def _from_arrays(
 
 
 def _text_labels(array: Any, dim: str) -> tuple[str, ...] | None:
-    labels = array.coords[dim].values.tolist() if dim in array.coords else [0]
+    if dim not in array.coords:
+        return None
+    labels = array.coords[dim].values.tolist()
     return tuple(labels) if all(isinstance(label, str) for label in labels) else None

@@ -94,7 +94,7 @@ def settings():
         "Metropolis, one dimension": Setting(walk(2.4), (4, 1000, 1), cheap=True),
         "Metropolis, one slow direction": Setting(walk(1.5, 1.5, 0.3), (4, 2000, 3)),
         "HMC": Setting(chains.hamiltonian, (4, 1000, 5)),
-        "ensemble": Setting(walkers, (32, 1500, 3), kind="ensemble"),
+        "ensemble": Setting(walkers, (32, 2500, 3), kind="ensemble"),
         "ensemble, passed as chains": Setting(walkers, (32, 1500, 3)),
         "importance weights": Weighted(ar(0), (1, 4000, 3)),
         "resampled": Resampled(ar(0), (1, 4000, 3)),

@@ -13,13 +13,17 @@ from validation import Draws, compare, gallery
 from validation.gallery import stage
 
 
-def check_emcee(move, seed):
-    """The installed emcee, on the gallery's regression: 32 walkers x 3,000."""
+def check_emcee(move, seed, steps=6000, false_alarm=0.001):
+    """The installed emcee, on the gallery's regression."""
     sampler = emcee.EnsembleSampler(32, 5, stage.log_density, moves=move, vectorize=True)
     start = stage.REGRESSION.w.sample(32, rng=seed)
-    sampler.run_mcmc(emcee.State(start, random_state=np.random.RandomState(seed).get_state()), 3200)
+    sampler.run_mcmc(
+        emcee.State(start, random_state=np.random.RandomState(seed).get_state()), 200 + steps
+    )
     walkers = sampler.get_chain(discard=200).swapaxes(0, 1)
-    return compare(Draws({"w": walkers}, kind="ensemble"), stage.REGRESSION)
+    return compare(
+        Draws({"w": walkers}, kind="ensemble"), stage.REGRESSION, false_alarm=false_alarm
+    )
 
 
 def row(name, source, budget, broken, corrected, seeds):
@@ -51,7 +55,7 @@ def main():
     row(
         f"emcee {emcee.__version__} itself: snooker move, against stretch",
         None,
-        "32 walkers x 3,000",
+        "32 walkers x 6,000",
         lambda seed: check_emcee(emcee.moves.DESnookerMove(), seed),
         lambda seed: check_emcee(emcee.moves.StretchMove(), seed),
         seeds[: max(1, len(seeds) // 6)],

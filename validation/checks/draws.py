@@ -9,15 +9,14 @@ from typing import Any
 from validation.checks.options import check_false_alarm, check_tolerance
 from validation.diagnosis import causes, defects, doubts
 from validation.diagnosis.analysis import Analysis
-from validation.diagnosis.findings import statistical_findings
+from validation.diagnosis.findings import statistical_findings, suspicions
 from validation.diagnosis.rows import comparison_rows
 from validation.diagnosis.wording import round_up
 from validation.draws import Draws
 from validation.reports.record import Diagnostics, Finding, Report, Resolution, Verdict
 from validation.statistics.mixing import measure_mixing
-from validation.statistics.repeats import find_repeats
 from validation.targets import Target, align, as_target
-from validation.targets.scoring import rounding_errors, to_scores
+from validation.targets.scoring import to_scores
 
 
 def compare(
@@ -83,17 +82,13 @@ def compare(
 def _judge(
     blank: Report, run: Draws, target: Target, false_alarm: float, tolerance: float
 ) -> Report:
-    # Discrete draws repeat by chance, and now and then so does a short stretch of them.
-    discrete = all(map(target.is_discrete, target.shapes))
-    repeats = find_repeats(run.values.values(), stretch=64 if discrete else 16)
-    scores = to_scores(run, target, None if discrete else repeats.copies)
-    rounding = rounding_errors(run, target, scores)
-    findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * rounding.max())
-    doubt = doubts.too_coarse(target, rounding, scores.size)
+    scores, repeats = to_scores(run, target)
+    findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * scores.rounding)
+    doubt = doubts.too_coarse(scores)
     if replayed := defects.replayed(repeats):
-        if not discrete and not doubt:
-            cause = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
-            return _failed(blank, replayed + findings, cause)
+        if not target.all_discrete and not doubt:
+            copied = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
+            return _failed(blank, replayed + findings, copied)
         doubt = doubt or doubts.Doubt(replayed[0].message)
     if doubt := doubt or doubts.untestable(scores):
         cause = causes.warm_up_cause(scores)
@@ -113,6 +108,7 @@ def _judge(
     if findings:
         return _failed(blank, findings, causes.likely_cause(analysis, findings))
     if doubt := doubts.too_little(analysis):
+        blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
         return _in_doubt(blank, doubt, causes.warm_up_cause(scores))
     return passed(blank, analysis.resolution)
 

@@ -52,7 +52,7 @@ def check_evidence(
     truth = exact.log_evidence if isinstance(exact, Posterior) else exact
     if not isinstance(truth, Real) or not math.isfinite(truth):
         raise InputError(f"exact must be a posterior or a finite log evidence; got {exact!r:.80}.")
-    values = _estimates(estimates)
+    values = replicate_estimates(estimates)
     report = Report(
         check="evidence", verdict=Verdict.INCONCLUSIVE, summary="", false_alarm=false_alarm
     )
@@ -118,7 +118,8 @@ def _failed(report: Report, message: str, **figures: Any) -> Report:
     )
 
 
-def _estimates(estimates: Any) -> NDArray[np.float64]:
+def replicate_estimates(estimates: Any) -> NDArray[np.float64]:
+    """One log evidence for each run, from a sequence or the DataTree of `pm.sample_smc`."""
     if hasattr(estimates, "children"):
         stats = estimates.children.get("sample_stats", {})
         if "log_marginal_likelihood" not in stats:

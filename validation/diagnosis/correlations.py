@@ -29,7 +29,7 @@ def wrong_correlations(analysis: Analysis) -> list[Finding]:
     # Normals whose sample covariance is exactly I, so that a linear map's answer is exact.
     normals = np.random.default_rng(0).standard_normal((_REFERENCE_DRAWS, target.dim))
     normals = np.linalg.qr(normals - normals.mean(axis=0))[0] * _REFERENCE_DRAWS**0.5
-    exact = np.corrcoef(target.natural_scores(target.unwhiten(normals)).T)
+    exact = np.asarray(np.corrcoef(target.natural_scores(target.unwhiten(normals)).T))
 
     first, second = np.triu_indices(count, k=1)
     if target.joint is None:

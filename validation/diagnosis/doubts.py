@@ -48,14 +48,13 @@ def untestable(scores: Scores) -> Doubt | None:
     return None
 
 
-def too_coarse(target: Target, rounding: np.ndarray, size: int) -> Doubt | None:
+def too_coarse(scores: Scores) -> Doubt | None:
     """Rounding adds its square to every variance, which must stay well below the run's noise."""
-    row = int(rounding.argmax())
-    if rounding[row] < 0.5 * size**-0.25:
+    if scores.rounding < 0.5 * scores.size**-0.25:
         return None
     return Doubt(
-        f"The draws are stored too coarsely: rounding alone moves {target.coordinates[row].label} "
-        f"by {rounding[row]:.2g} sd. Keep more digits (float64), or centre the data."
+        f"The draws are stored too coarsely: rounding alone moves some by {scores.rounding:.2g} "
+        "sd. Keep more digits (float64), or centre the data."
     )
 
 
@@ -64,9 +63,9 @@ def too_little(analysis: Analysis) -> Doubt | None:
     scores, mixing = analysis.scores, analysis.mixing
     if stuck := _stuck(analysis.draws, analysis.target, scores):
         return stuck
+    shift = (analysis.resolution.shift or 0) - analysis.tolerance
     if scores.kind == "particles" and scores.z.shape[1] < _ENOUGH_RUNS:
-        coarse = analysis.resolution.shift - analysis.tolerance > COARSEST_SHIFT
-        if coarse or analysis.ess.min() < FEWEST_EFFECTIVE_DRAWS:
+        if shift > COARSEST_SHIFT or analysis.ess.min() < FEWEST_EFFECTIVE_DRAWS:
             return _too_few_runs(scores)
     slowest = int(analysis.ess.argmin())
     ess = analysis.ess[slowest]
@@ -79,7 +78,7 @@ def too_little(analysis: Analysis) -> Doubt | None:
         return Doubt(f"The chains have not mixed: R-hat is {rhat:.3g} for {name}.", needed)
     if ess < FEWEST_EFFECTIVE_DRAWS:
         return Doubt(
-            f"No error was found, but {analysis.name(slowest)} has only about {ess:.0f} effective "
+            f"Too few draws to judge: {analysis.name(slowest)} has only about {ess:.0f} effective "
             f"draws; a pass needs {FEWEST_EFFECTIVE_DRAWS}.",
             needed,
         )
@@ -89,7 +88,7 @@ def too_little(analysis: Analysis) -> Doubt | None:
             "own movement explains.",
             needed,
         )
-    if (shift := analysis.resolution.shift - analysis.tolerance) > COARSEST_SHIFT:
+    if shift > COARSEST_SHIFT:
         return Doubt(
             f"No error was found, but a mean could be off by {shift:.2g} sd unseen: the draws "
             "drift too slowly, or vary too little, to measure their own error.",
@@ -107,7 +106,7 @@ def _stuck(draws: Draws, target: Target, scores: Scores) -> Doubt | None:
             # A discrete value's score is partly random, so it moves even when the chain does not.
             x = draws.values[coordinate.variable][:, :, *coordinate.index]
             variances[row] = (x != x[:, :1]).any(axis=1)
-    row, chain = np.unravel_index(variances.argmin(), variances.shape)
+    row, chain = divmod(int(variances.argmin()), variances.shape[1])
     if variances[row, chain] >= _STUCK_VARIANCE:
         return None
     sd = variances[row, chain] ** 0.5

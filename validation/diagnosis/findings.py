@@ -17,6 +17,7 @@ from validation.statistics.battery import Outcome
 from validation.statistics.families import BINS
 
 _MOST_OF_A_KIND = 3
+_SUSPICIOUS = 5  # standard errors
 
 # What a feature's mean says when it is too high, and when it is too low.
 _WORDING = {
@@ -59,6 +60,20 @@ def statistical_findings(analysis: Analysis) -> list[Finding]:
     tiers = [plain + overall + shapes, conditional + joint]
     ranked = [f for tier in tiers for f in sorted(tier, key=lambda f: -abs(f.error or 0))]
     return ranked or [_most_significant(analysis)]
+
+
+def suspicions(analysis: Analysis) -> list[str]:
+    """For a run too short to fail: the error of location or scale that a longer one may confirm."""
+    location, scale = (np.abs(o.family.means) / o.errors for o in analysis.outcomes[:2])
+    if location.max() > _SUSPICIOUS:
+        row = int(location.argmax())
+        error = f"the mean of {analysis.name(row)} is off by {analysis.shifts[row]:+.2g} sd"
+    elif scale.max() > _SUSPICIOUS:
+        row = int(scale.argmax())
+        error = f"the sd of {analysis.name(row)} is {analysis.ratios[row]:.2g} of exact"
+    else:
+        return []
+    return [f"Suspect, but not proven by so few effective draws: {error}."]
 
 
 def _shifts(analysis: Analysis, rows: range) -> list[Finding]:

@@ -18,7 +18,7 @@ from validation.gallery.stage import (
 )
 
 
-@bug("32 walkers x 3,000", source="emcee pull request 531")
+@bug("32 walkers x 6,000", source="emcee pull request 531")
 def snooker_direction(broken: bool, rng: Generator) -> Output:
     """The snooker move divides its direction by the root of its length, and halves the
     Hastings exponent."""
@@ -36,7 +36,7 @@ def snooker_direction(broken: bool, rng: Generator) -> Output:
         half = move(w[:16], w[16:])
         return np.concatenate([half, move(w[16:], half)])
 
-    walkers = run_chains(step, rng.standard_normal((32, 5)), 3000)
+    walkers = run_chains(step, rng.standard_normal((32, 5)), 6000)
     return Draws({"w": walkers}, kind="ensemble"), REGRESSION
 
 

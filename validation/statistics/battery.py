@@ -11,7 +11,11 @@ from scipy import special
 
 from validation.statistics.families import Family, marginal_families
 from validation.statistics.joint import chain_pairs, joint_families
-from validation.statistics.long_run import WIDEST_BAND, long_run_variance
+from validation.statistics.long_run import (
+    EFFECTIVE_DRAWS_PER_ORDINATE,
+    WIDEST_BAND,
+    long_run_variance,
+)
 from validation.statistics.scores import Scores, Series, chunks, mean_square
 
 # Each kind's share of the false-alarm rate, split evenly among its features (Bonferroni).
@@ -79,22 +83,29 @@ def run_battery(scores: Scores, band: int, tolerance: float = 0.0) -> list[Outco
     families = marginal_families(scores)
     for block in scores.blocks:
         families += joint_families(scores, block, band)
-    jobs = [(family, scores, band) for family in families]
-    steps_band = band if scores.kind == "ensemble" else (band + 1) // scores.z.shape[1] - 1
-    if scores.z.shape[1] > 1 and scores.in_time_order and steps_band >= NARROWEST_BAND:
-        jobs.append((*chain_pairs(scores), min(steps_band, WIDEST_BAND)))
-    jobs.sort(key=lambda job: list(SHARES).index(job[0].kind))
+    pairs, steps = None, scores
+    if scores.z.shape[1] > 1 and scores.z.shape[2] > NARROWEST_BAND and scores.kind != "particles":
+        pairs, steps = chain_pairs(scores)
+        families.append(pairs)
+    families.sort(key=lambda family: list(SHARES).index(family.kind))
 
     features = Counter[str]()
-    for family, _, _ in jobs:
+    for family in families:
         features[family.kind] += len(family.means)
     total = sum(SHARES[kind] for kind in features) / (1 - OUTLIER_SHARE)
     outcomes: list[Outcome] = []
-    for family, along, df in jobs:
+    for family in families:
         share = SHARES[family.kind] / total / features[family.kind]
-        # A bin that is seldom visited shows too little of its own memory.
-        least_time = float(np.median(outcomes[1].times)) if family.kind == "shape" else 0.0
-        outcomes.append(_test(family, along, df, share, tolerance, least_time))
+        if family is pairs:
+            # Copied chains upset the run's band, so this test cannot rely on it.
+            slowest = max(outcome.times.max() for outcome in outcomes[:2])
+            own = int(steps.size / slowest / EFFECTIVE_DRAWS_PER_ORDINATE)
+            own = max(min(own, WIDEST_BAND, steps.size - 1), NARROWEST_BAND)
+            outcomes.append(_test(family, steps, own, share, tolerance, 0.0))
+        else:
+            # A bin that is seldom visited shows too little of its own memory.
+            least_time = float(np.median(outcomes[1].times)) if family.kind == "shape" else 0.0
+            outcomes.append(_test(family, scores, band, share, tolerance, least_time))
     return outcomes
 
 
@@ -118,8 +129,9 @@ def _test(
     long_run = _trusted_variance(variances, family, scores) * np.maximum(times, least_time)
     errors = np.sqrt(long_run / scores.size)
     # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
-    df = band if scores.kind in ("independent", "particles") else band / (1 + len(scores.z) ** -2)
-    allowed = family.response * tolerance * (1 + tolerance)
+    chosen = scores.kind in ("chains", "ensemble")
+    df = max(band / (1 + chosen / len(scores.z) ** 2), NARROWEST_BAND)
+    allowed = family.response * tolerance * (1 + tolerance) + family.slack
     excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
     return Outcome(
         family=family,

@@ -37,6 +37,8 @@ class Family:
         A feature's variance under the exact law or, where that is not known, a floor for it.
     response
         The most that a feature's mean moves per unit of error, which converts a tolerance.
+    slack
+        How far a feature's mean can lie from zero for no fault of the sampler.
     """
 
     kind: str
@@ -46,6 +48,7 @@ class Family:
     variance: float = 1.0
     variance_known: bool = True
     response: float = 1.5
+    slack: float = 0.0
 
 
 def square(z: Series) -> Series:
@@ -137,4 +140,6 @@ def _bins(scores: Scores) -> Family:
         means=(counts / scores.size - share) / sd,
         series=series,
         coordinates=lambda feature: (feature // BINS,),
+        # Rounding can carry draws over both edges of a bin, where the density is at most 0.4.
+        slack=scores.rounding / sd,
     )

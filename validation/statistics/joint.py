@@ -104,7 +104,7 @@ def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
     Walkers of an ensemble pass too: they are independent at any one step. Returns the family
     and the single chain of steps that its series run along.
     """
-    z = scores.z[scores.blocks[0] if scores.blocks else slice(None), :_MOST_PAIRED_CHAINS]
+    z = scores.z[scores.unrelated, :_MOST_PAIRED_CHAINS]
     dim, chains, draws = z.shape
     # Centred, so that an error of location, which all chains share, is not blamed on their seeds.
     centred = z - z.mean(axis=2, keepdims=True)

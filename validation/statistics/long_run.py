@@ -59,7 +59,9 @@ def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) 
     return Spectrum(total[:, df > 0] / df[df > 0], df[df > 0])
 
 
-def flat_band(groups: list[Spectrum], variances: list[NDArray[np.float64]], size: int) -> int:
+def flat_band(
+    groups: list[Spectrum], variances: list[NDArray[np.float64]], size: int, unrelated: slice
+) -> int:
     """The number of ordinates over which no series' spectrum falls.
 
     One band serves every test of a run. A slow component is plainest in the slowest series, and
@@ -72,12 +74,14 @@ def flat_band(groups: list[Spectrum], variances: list[NDArray[np.float64]], size
     variances
         The variance of each series.
     size
-        The number of draws.
+        The number of draws that the ordinates come from.
+    unrelated
+        The series in each group that are independent, and so add up as evidence.
     """
     df = groups[0].df
     bands = np.unique(np.searchsorted(df, 2 ** np.arange(2, 10) - 1).clip(max=len(df) - 1))
     times = [
-        group.power[:, bands] / np.maximum(variance, 1e-30)[:, None]
+        (group.power[:, bands] + 1e-30) / (variance[:, None] + 1e-30)
         for group, variance in zip(groups, variances, strict=True)
     ]
     df = df[bands]
@@ -89,8 +93,8 @@ def flat_band(groups: list[Spectrum], variances: list[NDArray[np.float64]], size
         if df[band] > min(widest, size / slowest[band] / EFFECTIVE_DRAWS_PER_ORDINATE):
             break
         # A needless retreat from a wide band costs a little power; from a narrow one, the pass.
-        level = 0.1 * (df[band] / widest) ** 3 + 2e-4
-        if any(_falls(time, df, band, level) for time in times):
+        level = 0.1 * (df[band] / widest) ** 3
+        if any(_falls(time, df, band, level, unrelated) for time in times):
             break
         chosen = band
     return int(df[chosen])
@@ -102,7 +106,9 @@ def long_run_variance(series: Series, band: int, kind: Kind = "chains") -> NDArr
     return estimates.power[:, np.searchsorted(estimates.df, band)]
 
 
-def _falls(times: NDArray[np.float64], df: NDArray[np.intp], band: int, level: float) -> bool:
+def _falls(
+    times: NDArray[np.float64], df: NDArray[np.intp], band: int, level: float, unrelated: slice
+) -> bool:
     """Whether any series, or their average, has more power in `band` than in the two above."""
     above = min(band + 2, len(df) - 1)
     if above == band:
@@ -110,9 +116,11 @@ def _falls(times: NDArray[np.float64], df: NDArray[np.intp], band: int, level: f
     inner, outer = df[band], df[above] - df[band]
     beyond = np.maximum((times[:, above] * df[above] - times[:, band] * inner) / outer, 1e-30)
     ratios = times[:, band] / beyond
-    count = len(ratios)
-    pooled = (times[:, band] / times[:, above]).mean() / (beyond / times[:, above]).mean()
-    tests = [(ratios.max(), 1, level / count), (pooled, count, level)]
+    inside, outside = ((part / times[:, above])[unrelated] for part in (times[:, band], beyond))
+    tests = [
+        (ratios.max(), 1, level / len(ratios)),
+        (inside.mean() / outside.mean(), len(inside), level),
+    ]
     return any(
         ratio > MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
         for ratio, pool, threshold in tests

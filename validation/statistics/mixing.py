@@ -12,7 +12,7 @@ from validation.statistics.families import square
 from validation.statistics.long_run import Spectrum, flat_band, spectrum
 from validation.statistics.scores import Scores, Series, chunks, mean_square
 
-_DISAGREEMENT_LEVEL = 1e-3
+_DISAGREEMENT_LEVEL = 1e-4
 _WITHIN_ORDINATES = 31
 
 
@@ -37,7 +37,7 @@ class Mixing:
 
 
 def measure_mixing(scores: Scores) -> Mixing:
-    count, chains, _ = scores.z.shape
+    count, chains, length = scores.z.shape
     if scores.kind == "independent":
         return Mixing(band=scores.size - 1)
     if scores.kind == "particles":
@@ -55,8 +55,9 @@ def measure_mixing(scores: Scores) -> Mixing:
         variances.append(np.concatenate(variance))
         rhats.append(np.concatenate(rhat))
     apart = chains > 1 and scores.kind == "chains"
+    size = length if scores.kind == "ensemble" else scores.size
     return Mixing(
-        band=flat_band(spectra, variances, scores.size),
+        band=flat_band(spectra, variances, size, scores.unrelated),
         rhat=np.maximum(*rhats),
         disagreeing=_disagreeing(spectra) if apart else None,
     )

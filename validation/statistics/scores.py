@@ -33,6 +33,8 @@ class Scores:
         Importance weights with mean 1, shaped (chain, draw).
     copies
         For each draw, how many copies of it lie elsewhere than beside it.
+    rounding
+        The most that storing the draws has moved a typical score.
     """
 
     z: Series
@@ -41,11 +43,17 @@ class Scores:
     kind: Kind = "chains"
     weights: NDArray[np.floating] | None = None
     copies: NDArray[np.floating] | None = None
+    rounding: float = 0.0
 
     @property
     def size(self) -> int:
         """The number of draws in all chains."""
         return self.z.shape[1] * self.z.shape[2]
+
+    @property
+    def unrelated(self) -> slice:
+        """Coordinates that are independent if any are known to be, and otherwise all."""
+        return self.blocks[0] if self.blocks else slice(None)
 
     @property
     def weight_cost(self) -> float:

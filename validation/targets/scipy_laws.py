@@ -55,7 +55,8 @@ class Marginals:
         if self.entry is None:
             return np.asarray(function(*x), dtype=float)
         spread = [np.reshape(part, np.shape(part) + (1,) * len(self.entry)) for part in x]
-        return np.asarray(function(*spread), dtype=float)[..., *self.entry]
+        values: Any = np.asarray(function(*spread), dtype=float)
+        return values[..., *self.entry]
 
     @cached_property
     def event_shape(self) -> tuple[int, ...]:
@@ -106,7 +107,8 @@ class Marginals:
             below, above = below - mass, above + mass
         elif not (below.all() and above.all()):
             # Rounding puts draws on the edge of the support, where the density may be infinite.
-            cell = np.maximum(np.abs(x) * relative_precision(x), np.finfo(np.float32).tiny)
+            precision = relative_precision(x.reshape(-1, *self.event_shape))
+            cell = np.maximum(np.abs(x) * precision, np.finfo(np.float32).tiny)
             below = np.where(below > 0, below, self.cdf(x + cell) * _uniforms(x))
             above = np.where(above > 0, above, self._call("sf", x - cell) * _uniforms(x))
         z = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from validation.draws import Draws
+from validation.statistics.repeats import Repeats, find_repeats
 from validation.statistics.scores import Scores
 from validation.targets.rounding import blurred, relative_precision
 from validation.targets.target import Target
 
 type Arrays = dict[str, NDArray[Any]]
 
-_FARTHEST_SCORE = 1e6
 _PROBE_DRAWS = 128
 _SHRINK = 0.01
 
@@ -45,20 +46,41 @@ def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
     return (weights / weights.mean(axis=axis, keepdims=True)).astype(np.float32)
 
 
-def to_scores(draws: Draws, target: Target, copies: NDArray[np.float32] | None) -> Scores:
+def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
     values = pooled(draws)
     run = next(iter(draws.values.values())).shape[:2]
     z = np.empty((len(target.coordinates), run[0] * run[1]), np.float32)
     for piece in pieces(values):
-        z[:, piece] = target.scores(select(values, piece)).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE).T
-    return Scores(
+        z[:, piece] = target.scores(select(values, piece)).T
+    rounding = _rounding_errors(draws, target)
+    scores = Scores(
         z=z.reshape(-1, *run),
         natural=len(target.natural),
         blocks=target.block_slices,
         kind=draws.kind,
         weights=normalised_weights(draws),
-        copies=copies,
+        rounding=float(rounding.max()),
     )
+    repeats = _repeats(draws, target, scores)
+    # Rounding alone makes draws equal about this often, and such ties carry no dependence.
+    by_chance = scores.size * np.prod(np.minimum(0.6 * rounding[scores.unrelated], 1))
+    copies = 0 if repeats.copies is None or target.all_discrete else repeats.copies.mean()
+    resampled = copies > 2 * by_chance + 0.01 / len(scores.z)
+    return replace(scores, copies=repeats.copies if resampled else None), repeats
+
+
+def _repeats(draws: Draws, target: Target, scores: Scores) -> Repeats:
+    arrays = list(draws.values.values())
+    if target.all_discrete:
+        # Discrete draws repeat by chance, and now and then so does a short stretch of them.
+        return find_repeats(arrays, stretch=64)
+    if not target.is_discrete(target.coordinates[0].variable):
+        # Draws that were rounded onto the edge of the support are told apart by their scores.
+        arrays.append(scores.z[0])
+    if scores.weights is not None:
+        places = np.arange(1, scores.size + 1).reshape(scores.weights.shape)
+        arrays.append(np.where(scores.weights == 0, places, 0))
+    return find_repeats(arrays, stretch=16)
 
 
 def _probe(draws: Draws) -> slice:
@@ -66,7 +88,7 @@ def _probe(draws: Draws) -> slice:
     return slice(None, None, max(1, chains * length // _PROBE_DRAWS))
 
 
-def rounding_errors(draws: Draws, target: Target, scores: Scores) -> NDArray[np.float64]:
+def _rounding_errors(draws: Draws, target: Target) -> NDArray[np.float64]:
     """For each coordinate, how far the rounding of the stored draws typically moves its score."""
     probe = _probe(draws)
     values = {name: array[probe] for name, array in pooled(draws).items()}
@@ -76,7 +98,7 @@ def rounding_errors(draws: Draws, target: Target, scores: Scores) -> NDArray[np.
     }
     inside = np.logical_and.reduce(list(target.in_support(moved).values()))
     if not inside.any():
-        return np.zeros(len(scores.z))
+        return np.zeros(len(target.coordinates))
     before = target.scores(select(values, inside))
     change = np.abs(target.scores(select(moved, inside)) - before)
     # A diverged draw is coarsely stored too, but rounding did not put it where it is.
@@ -92,8 +114,7 @@ def sensitivities(draws: Draws, target: Target, scores: Scores) -> NDArray[np.fl
     result = np.ones((2, len(scores.z)))
     if not target.natural:
         return result
-    values = pooled(draws)
-    sample = select(values, _probe(draws))
+    sample = select(pooled(draws), _probe(draws))
     shrunk = {
         name: x if target.is_discrete(name) else x - _SHRINK * (x - np.median(x, axis=0))
         for name, x in sample.items()
@@ -102,7 +123,7 @@ def sensitivities(draws: Draws, target: Target, scores: Scores) -> NDArray[np.fl
     result[1, : scores.natural] = np.log(after / before) / np.log1p(-_SHRINK)
     for row, coordinate in enumerate(target.natural):
         if target.is_discrete(coordinate.variable):
-            x = values[coordinate.variable][:, *coordinate.index]
+            x = draws.values[coordinate.variable][:, :, *coordinate.index].ravel()
             correlation = np.corrcoef(x, scores.z[row].ravel())[0, 1] if x.std() else 0.0
             result[:, row] = correlation, correlation**2
     return result.clip(0.05, 1)

@@ -16,6 +16,9 @@ from validation.draws import AxisLabels
 from validation.targets.custom import Values, Whitening
 from validation.targets.scipy_laws import Marginals, from_scipy
 
+# Far enough to fail any test, and near enough that fourth powers fit single precision.
+_FARTHEST_SCORE = 1e6
+
 
 @dataclass(frozen=True)
 class Coordinate:
@@ -63,6 +66,10 @@ class Target:
 
     def is_discrete(self, variable: str) -> bool:
         return getattr(self.marginals.get(variable), "discrete", False)
+
+    @property
+    def all_discrete(self) -> bool:
+        return all(map(self.is_discrete, self.shapes))
 
     @cached_property
     def natural(self) -> tuple[Coordinate, ...]:
@@ -114,7 +121,7 @@ class Target:
     def natural_scores(self, values: Values) -> NDArray[np.float64]:
         """Each natural coordinate through its marginal, shaped (..., coordinate)."""
         scores = [law.marginal_whiten(values[name]) for name, law in self.marginals.items()]
-        return np.concatenate(scores, axis=-1)
+        return np.concatenate(scores, axis=-1).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
 
     def scores(self, values: Values) -> NDArray[np.float64]:
         """All coordinates of n draws inside the support, shaped (n, coordinate)."""
@@ -123,7 +130,7 @@ class Target:
             parts += [law.whiten(values[name]) for name, law in self._multivariate.items()]
         elif self.blocks:
             parts.append(self.joint.whiten(values))
-        return np.concatenate(parts, axis=-1)
+        return np.concatenate(parts, axis=-1).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
 
     def unwhiten(self, z: NDArray[np.float64]) -> Values:
         """Draws from standard normals. Variables with no joint law come out independent."""

@@ -1,0 +1,92 @@
+"""A correct kernel fails each check here at most 1e-4 of the time."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from closedform import InputError
+from validation import Problem, check_kernel
+from validation.gallery import stage
+
+NORMAL = {"x": stats.multivariate_normal(np.zeros(3))}
+
+
+def check(step, exact=NORMAL, **options):
+    return check_kernel(
+        step, exact, **{"vectorized": True, "false_alarm": 1e-4, "seed": 5} | options
+    )
+
+
+@pytest.mark.parametrize(("broken", "verdict"), [(False, "pass"), (True, "fail")])
+def test_hmc(broken, verdict):
+    report = check(lambda s, rng: {"w": stage.hmc_step(s["w"], rng, broken)}, stage.REGRESSION)
+    assert (report.check, report.verdict) == ("kernel", verdict)
+
+
+@pytest.mark.parametrize(("jacobian", "verdict"), [(1, "pass"), (0, "fail")])
+def test_a_step_of_one_unconstrained_vector(jacobian, verdict):
+    problem = Problem(
+        name="gamma",
+        exact={"rate": stats.gamma(3)},
+        log_density=lambda x: (2 + jacobian) * x[0] - np.exp(x[0]),
+        constrain=lambda x: {"rate": np.exp(x[0])},
+        unconstrain=lambda values: np.log(values["rate"])[..., None],
+    )
+
+    def step(x, rng):
+        proposal = x + 1.5 * rng.standard_normal(1)
+        gain = problem.log_density(proposal) - problem.log_density(x)
+        return proposal if gain > -rng.exponential() else x
+
+    assert check(step, problem, vectorized=False, chains=1000).verdict == verdict
+
+
+def test_a_step_may_write_into_its_state():
+    def step(state, rng):
+        state["x"][:] = rng.standard_normal(3)
+        return state
+
+    assert check(step, vectorized=False, chains=1000, steps=1).verdict == "pass"
+
+
+def keep_one_direction(x, rng):
+    fresh = rng.standard_normal(x.shape)
+    return fresh + (x - fresh).mean(axis=1, keepdims=True)
+
+
+def keep_radius(x, rng):
+    fresh = rng.standard_normal(x.shape)
+    return fresh * np.sqrt(np.vecdot(x, x) / np.vecdot(fresh, fresh))[:, None]
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda x, rng: x,
+        lambda x, rng: x * rng.choice([-1, 1], x.shape),
+        lambda x, rng: 0.9999 * x + (1 - 0.9999**2) ** 0.5 * rng.standard_normal(x.shape),
+        keep_one_direction,
+        keep_radius,
+    ],
+)
+def test_a_kernel_that_keeps_the_law_but_cannot_mix_does_not_pass(move):
+    report = check(lambda state, rng: {"x": move(state["x"], rng)}, steps=20)
+    assert report.verdict == "inconclusive"
+    assert "hardly moved" in report.summary
+
+
+def test_a_nan_fails():
+    assert check(lambda state, rng: {"x": state["x"] * np.nan}).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("step", "exact", "message"),
+    [
+        (lambda state, rng: None, NORMAL, "must return the next state"),
+        (lambda state, rng: {"x": state["x"][:, :2]}, NORMAL, "must keep the shape"),
+        (lambda state, rng: state, {"a": stats.norm(), "b": stats.norm()}, "joint law"),
+    ],
+)
+def test_misuse_gets_the_cause(step, exact, message):
+    with pytest.raises(InputError, match=message):
+        check(step, exact, steps=1)

@@ -1,0 +1,77 @@
+import arviz as az
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from tests.benchmarks.verdict_false_alarms import settings
+from tests.validation import chains
+from validation import compare
+from validation.statistics.battery import OUTLIER_SHARE, run_battery
+from validation.statistics.long_run import long_run_variance
+from validation.statistics.mixing import measure_mixing
+from validation.statistics.polynomials import polynomial
+from validation.statistics.repeats import find_repeats
+from validation.statistics.scores import Scores
+
+
+def scores_of(draws, **fields):
+    z = np.moveaxis(draws, -1, 0).astype(np.float32)
+    return Scores(z=z, natural=0, blocks=(slice(0, len(z)),), **fields)
+
+
+@pytest.mark.parametrize("first", range(1, 5))
+def test_polynomials_are_orthonormal_with_mean_zero(first):
+    def expect(function):
+        return integrate.quad(lambda z: function(np.array(z)) * stats.norm.pdf(z), -12, 12)[0]
+
+    assert expect(lambda z: polynomial(z, first)) == pytest.approx(0, abs=1e-9)
+    for second in range(first, 5):
+        product = expect(lambda z, second=second: polynomial(z, first) * polynomial(z, second))
+        assert product == pytest.approx(float(first == second), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("rho", "shape"), [(-0.5, (4, 1000)), (0.8, (4, 2000)), (0.9, (1, 20_001))]
+)
+def test_long_run_variance_of_an_autoregression(rho, shape):
+    """100 estimates of 63 df each: 9% is five standard errors."""
+    draws = chains.autoregressive(np.random.default_rng(1), (*shape, 100), rho)
+    estimate = long_run_variance(scores_of(draws).z, 63).mean()
+    assert estimate == pytest.approx((1 + rho) / (1 - rho), rel=0.09)
+
+
+def test_rhat_agrees_with_arviz():
+    draws = chains.autoregressive(np.random.default_rng(2), (4, 300, 3), 0.97)
+    expected = np.maximum(*(az.rhat(x, method="split") for x in (draws, draws**2)))
+    np.testing.assert_allclose(measure_mixing(scores_of(draws)).rhat, expected, rtol=1e-4)
+
+
+def test_every_feature_has_mean_zero_and_its_stated_variance():
+    """Five and a half standard errors for each of about 200 features: 1e-5 in all."""
+    size = 200_000
+    scores = scores_of(np.random.default_rng(3).standard_normal((4, size // 4, 4)))
+    outcomes = run_battery(scores, band=127)
+    for outcome in outcomes:
+        family = outcome.family
+        series = family.series(outcome.features).reshape(len(outcome.features), -1)
+        np.testing.assert_allclose(series.mean(axis=1), family.means[outcome.features], atol=1e-5)
+        assert np.abs(family.means).max() < 5.5 * (family.variance / series.shape[1]) ** 0.5
+        np.testing.assert_allclose(series.var(axis=1), family.variance, rtol=0.08)
+    spent = sum(outcome.share * len(outcome.family.means) for outcome in outcomes)
+    assert spent + OUTLIER_SHARE == pytest.approx(1)
+
+
+def test_copies_leave_out_a_chain_standing_still():
+    repeats = find_repeats([np.array([[0.1, 0.1, 0.2, 0.1], [0.3, 0.3, 0.3, 0.2]])], stretch=16)
+    np.testing.assert_array_equal(repeats.copies, [[1, 1, 1, 2], [0, 0, 0, 1]])
+    assert repeats.replay is None
+
+
+@pytest.mark.parametrize(
+    "name", ["independent", "AR(1) 0.9", "fast, 10% slow (0.99)", "Metropolis", "resampled"]
+)
+def test_false_alarms_stay_under_the_level(name):
+    """A short form of the study. At exactly the level, this fails 1e-5 of the time."""
+    runs = settings()[name].runs(np.random.default_rng(4), 200)
+    fails = sum(compare(*run, false_alarm=0.05).verdict == "fail" for run in runs)
+    assert fails <= stats.binom.isf(1e-5, 200, 0.05)
