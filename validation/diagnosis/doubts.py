@@ -64,11 +64,11 @@ def too_little(analysis: Analysis) -> Doubt | None:
     if stuck := _stuck(analysis.draws, analysis.target, scores):
         return stuck
     shift = (analysis.resolution.shift or 0) - analysis.tolerance
-    if scores.kind == "particles" and scores.z.shape[1] < _ENOUGH_RUNS:
-        if shift > COARSEST_SHIFT or analysis.ess.min() < FEWEST_EFFECTIVE_DRAWS:
-            return _too_few_runs(scores)
     slowest = int(analysis.ess.argmin())
     ess = analysis.ess[slowest]
+    few_runs = scores.kind == "particles" and scores.z.shape[1] < _ENOUGH_RUNS
+    if few_runs and (shift > COARSEST_SHIFT or ess < FEWEST_EFFECTIVE_DRAWS):
+        return _too_few_runs(scores)
     rhat = 1.0 if mixing.rhat is None else mixing.rhat.max()
     # R-hat squared less one falls as one over the length of the chains.
     growth = max(2.0, 2 * FEWEST_EFFECTIVE_DRAWS / ess, min((rhat**2 - 1) / 0.05, scores.size))
