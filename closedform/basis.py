@@ -47,9 +47,9 @@ def radial_basis(x: Any, centers: Any, *, width: float) -> Array:
            [0.607, 1.   , 0.607]])
     """
     sites = read_rows(centers, "centers")
-    rows = read_rows(x, "x", width=sites.values.shape[1], columns=sites.columns)
+    rows = read_rows(x, "x", width=sites.width, columns=sites.columns)
     width = as_positive(width, "width")
-    squared = np.zeros((len(rows.values), len(sites.values)))
+    squared = np.zeros((rows.count, sites.count))
     for coordinate, site in zip(rows.finite().T, sites.finite().T, strict=True):
         squared += (np.subtract.outer(coordinate.astype(float), site.astype(float)) / width) ** 2
     return np.exp(-squared / 2)

@@ -85,6 +85,6 @@ def dependent_columns(upper: Array, noise: Array) -> list[int]:
 
 
 def _with_positive_diagonal(upper: Array) -> Array:
-    upper *= np.where(np.diagonal(upper) < 0, -1.0, 1.0)[:, None]
+    upper *= np.copysign(1.0, np.diagonal(upper))[:, None]
     upper += 0.0  # Turns -0.0 into 0.0.
     return upper

@@ -14,7 +14,7 @@ from closedform.distributions.vector import Elliptical
 from closedform.frozen import Frozen
 from closedform.inputs import Array, InputError, Rows, as_positive, read_labels, read_rows
 from closedform.posteriors import gaussian
-from closedform.summaries import GaussianSummary
+from closedform.summaries.gaussian import GaussianSummary, full_rank_summary
 
 METHODS = ("maximum_likelihood", "unbiased", "approximate_bayes", "exact_bayes")
 
@@ -55,9 +55,9 @@ def gaussian_classifier(
     classes, membership = read_labels(labels, X, len(values))
     laws = []
     for i, label in enumerate(classes.tolist()):
-        summary = GaussianSummary._of_rows(Rows(values[membership == i], rows.columns, "X"))
+        members = Rows(values[membership == i], rows.columns, "X")
         try:
-            laws.append(class_law(summary, method))
+            laws.append(class_law(members, method))
         except InputError as error:
             raise InputError(f"In class {label!r}: {error}") from None
     return GaussianClassifier(method, classes, tuple(laws), _shares(class_probabilities, classes))
@@ -110,16 +110,11 @@ def as_method(method: str) -> str:
     return method
 
 
-def class_law(summary: GaussianSummary, method: str) -> Elliptical:
+def class_law(data: Rows | GaussianSummary, method: str) -> Elliptical:
     """Return the density that a method gives to a class."""
-    N, d = summary.count, summary.width
+    N, d = data.count, data.width
     needed = d + 1 + (method == "approximate_bayes")
-    if needed > N:
-        raise InputError(
-            f"{method} needs at least {needed} rows for d = {d} columns, got {N}. "
-            "Add rows or use fewer columns."
-        )
-    summary.require_full_rank("")
+    summary = full_rank_summary(data, needed, f"The method {method!r}", ", or use fewer columns")
     if method == "exact_bayes":
         return gaussian(summary).predictive()
     divisor = {

@@ -65,7 +65,7 @@ def _gather(on_block: Callable[[slice], Any], batch: tuple[int, ...], step: int)
             block = on_block(rows)
             if start == 0:
                 result = np.empty((count, *block.shape[:-1]), dtype=block.dtype)
-            result[rows] = np.moveaxis(block, -1, 0)
+            result[rows] = block.transpose(-1, *range(block.ndim - 1))
     return result.reshape(batch + result.shape[1:])[()]
 
 

@@ -16,6 +16,8 @@ from closedform.summaries.gaussian import FACTOR_NOISE
 
 # Up to this size a dense triangle costs next to nothing, and it ties each normal to one entry.
 SMALL = 200
+# Up to this size, substitution a row at a time beats BLAS.
+_TINY = 5
 
 
 class Root(Frozen, ABC):
@@ -101,7 +103,12 @@ class CovarianceRoot(Root):
         return self.lower @ z
 
     def solve(self, x: Array) -> Array:
-        return triangular.solve(self.lower, x, lower=True)
+        if self.size > _TINY:
+            return triangular.solve(self.lower, x, lower=True)
+        solved = x / np.diagonal(self.lower)[:, None]
+        for i in range(1, self.size):
+            solved[i] -= self.lower[i, :i] / self.lower[i, i] @ solved[:i]
+        return solved
 
     def project(self, a: Array) -> Array:
         return self.lower.T @ a
@@ -166,7 +173,7 @@ class SubspaceRoot(Root):
 
     def project(self, a: Array) -> Array:
         outside, inside = self._split(self.outer.project(a))
-        return outside + self.basis @ self.inner.project(inside)
+        return np.vstack([outside, self.inner.project(inside)])
 
     def log_det(self) -> float:
         return self.outer.log_det() + self.inner.log_det()
@@ -181,7 +188,7 @@ class SubspaceRoot(Root):
         inside = triangular.norms(self.inner.project(self.basis.T))
         sd = self.outer.sd * np.hypot(np.sqrt(np.abs(outside)), inside)
         # The subtraction cancels for an entry that lies almost inside the subspace.
-        cancelled = np.flatnonzero(outside < 0.01)
+        cancelled = np.flatnonzero(outside < 0.01).tolist()
         sd[cancelled] = triangular.norms(self.project(unit_vectors(self.size, cancelled)))
         return sd
 
@@ -248,6 +255,6 @@ def as_root(factor: Array) -> Root:
     return DiagonalRoot(factor) if factor.ndim == 1 else CovarianceRoot(factor)
 
 
-def unit_vectors(size: int, positions: Array | list[int]) -> Array:
+def unit_vectors(size: int, positions: list[int]) -> Array:
     """Return some columns of the identity."""
     return np.equal.outer(np.arange(size), positions).astype(float)

@@ -44,9 +44,9 @@ class Elliptical(Density):
         return cls._of(loc=loc, _root=root, df=df, columns=columns, event_shape=loc.shape)
 
     def _fill(self, loc: Any, matrix: Any, name: str) -> None:
-        centre, root, columns = location_and_root(loc, matrix, ("loc", name))
+        centre, factor, columns = location_and_root(loc, matrix, ("loc", name))
         centre = np.atleast_1d(centre)
-        root = as_root(root if root.ndim else np.full(len(centre), root))
+        root = as_root(factor if factor.ndim else np.full(len(centre), factor))
         self._set(loc=centre, _root=root, columns=columns, event_shape=centre.shape)
 
     def mean(self) -> Array:

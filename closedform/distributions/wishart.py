@@ -79,7 +79,7 @@ class _Bartlett(Density):
     @property
     def _chi_square_dfs(self) -> Array:
         """The degrees of freedom fall along B's diagonal, and for the inverse they rise."""
-        return (self.df - np.arange(self._size))[:: self._sign]
+        return (self.df - np.arange(self._size, dtype=np.float64))[:: self._sign]
 
     @property
     def _scale_diagonal(self) -> Array:

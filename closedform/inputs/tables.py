@@ -1,6 +1,7 @@
 """Data: a table with one observation in each row, and a target for each row."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,8 @@ from closedform.inputs.arrays import InputError, real_array, require_finite
 from closedform.inputs.names import Columns, as_names, names_of, reordered, row_labels
 
 
-class Rows(NamedTuple):
+@dataclass(frozen=True)
+class Rows:
     """A two-dimensional array of real numbers, with the names it came with.
 
     The values may be a view of the caller's data, in the caller's number type.
@@ -18,6 +20,16 @@ class Rows(NamedTuple):
     values: NDArray[Any]
     columns: Columns
     name: str
+
+    @property
+    def count(self) -> int:
+        """The number of rows."""
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.values.shape[1]
 
     def finite(self) -> NDArray[Any]:
         """Return the values, after refusing NaN and infinity."""

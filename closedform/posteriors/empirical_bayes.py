@@ -50,7 +50,8 @@ def maximize_evidence(X: Any, t: Any = None) -> RegressionPosterior:
         )
     spectrum = _Spectrum.of(summary)
     ratio = spectrum.best_ratio()
-    noise_variance = float(spectrum.noise_variance(np.array([ratio]))[0]) * spectrum.t_unit**2
+    noise_variance = float(spectrum.noise_variance(np.array([ratio]))[0])
+    noise_variance *= spectrum.t_unit * spectrum.t_unit
     return linear_regression(
         summary,
         prior_variance=ratio * noise_variance / spectrum.x_unit / spectrum.x_unit,
@@ -73,6 +74,8 @@ class _Spectrum(NamedTuple):
         square = summary.factor
         if summary.count < summary.width:
             square = triangular.upper_factor(square.T).T
+        # With its heavy columns first, the SVD keeps the digits of the small singular values.
+        square = square[:, np.argsort(-triangular.norms(square))]
         directions, singular, combinations = np.linalg.svd(square)
         # A singular value is real if it exceeds the rounding of the columns that make it up.
         rounding = 64 * _EPS * (np.abs(combinations) @ triangular.norms(square))

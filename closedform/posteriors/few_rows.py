@@ -7,8 +7,7 @@ import numpy as np
 
 from closedform import triangular
 from closedform.inputs import InputError, as_vector, cholesky_factor, reordered
-from closedform.summaries import GaussianSummary
-from closedform.summaries.gaussian import FACTOR_NOISE
+from closedform.summaries.gaussian import FACTOR_NOISE, read_data, summarise
 
 
 def limiting_log_evidence(X: Any, *, loc: Any, scale: Any) -> float:
@@ -37,7 +36,7 @@ def limiting_log_evidence(X: Any, *, loc: Any, scale: Any) -> float:
     >>> round(limiting_log_evidence([[0, 0], [2, 0]], loc=[1, 0], scale=1), 4)  # -log(2π)
     -1.8379
     """
-    summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
+    summary = summarise(read_data(X))
     N, d = summary.count, summary.width
     if not 0 < N <= d:
         raise InputError(

@@ -39,7 +39,11 @@ class Weights(NamedTuple):
 def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd: float) -> Weights:
     """Combine the data with a Gaussian prior on the weights. None is the flat prior."""
     width = summary.width
-    if prior is not None and width > max(summary.count, SMALL):
+    if prior is None:
+        root = PrecisionRoot(summary.factor / noise_sd)
+        log_volume = root.log_det() + width / 2 * LOG_2PI
+        return Weights(summary.solution, root, log_volume, summary.residual_norm / noise_sd)
+    if width > max(summary.count, SMALL):
         return _fit_in_row_space(summary, prior, noise_sd)
     # Rows of a least-squares problem: the weights' coefficients, then the right-hand side.
     rows = np.zeros((width + 1, width + 1), order="F")
@@ -47,8 +51,6 @@ def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd:
     rows[: len(known)] = known if summary.count >= width else triangular.upper_factor(known)
     rows[-1, -1] = summary.residual_norm
     rows /= noise_sd
-    if prior is None:
-        return _solve(rows, -width / 2 * LOG_2PI)
     return _solve(triangular.stack(rows, _prior_rows(prior)), as_root(prior.root).log_det())
 
 

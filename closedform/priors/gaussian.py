@@ -10,11 +10,12 @@ from closedform.inputs import (
     Array,
     Columns,
     InputError,
+    Rows,
     as_positive,
     column_order,
     location_and_root,
 )
-from closedform.summaries import GaussianSummary
+from closedform.summaries.gaussian import GaussianSummary, full_rank_summary, read_data, summarise
 from closedform.triangular import upper_factor
 
 GAUSSIAN_PRIORS = ("jeffreys", "independence_jeffreys", "flat")
@@ -89,9 +90,11 @@ class NormalInverseWishart(Frozen):
             More rows than columns. For a fractional count n, call the class itself with
             ``kappa=n`` and ``df=n``.
         """
-        summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
+        data = read_data(X)
         remedy = ", or append the virtual rows to the real ones under prior='jeffreys'"
-        _require_rows(summary, summary.width + 1, "A proper prior from virtual data", remedy)
+        summary = full_rank_summary(
+            data, data.width + 1, "A proper prior from virtual data", remedy
+        )
         count = float(summary.count)
         return cls._of(summary.mean, count, summary.factor.T, count, summary.columns)
 
@@ -100,17 +103,17 @@ class NormalInverseWishart(Frozen):
         """The scale matrix."""
         return self.scale_cholesky @ self.scale_cholesky.T
 
-    def _matched(self, summary: GaussianSummary) -> Self:
-        order = column_order(self.columns, summary.columns, "The prior")
-        if len(self.loc) != summary.width:
+    def _matched(self, data: Rows | GaussianSummary) -> Self:
+        order = column_order(self.columns, data.columns, "The prior")
+        if len(self.loc) != data.width:
             raise InputError(
-                f"The prior has dimension {len(self.loc)}, but X has {summary.width} columns. "
+                f"The prior has dimension {len(self.loc)}, but X has {data.width} columns. "
                 "Give loc one entry for each column, and put observations in rows."
             )
         if order is None:
             return self
         factor = upper_factor(self.scale_cholesky.T[:, order]).T
-        return self._of(self.loc[order], self.kappa, factor, self.df, summary.columns)
+        return self._of(self.loc[order], self.kappa, factor, self.df, data.columns)
 
     def __repr__(self) -> str:
         return self._describe("loc", "kappa", "scale", "df")
@@ -135,24 +138,15 @@ def gaussian_arguments(
         raise InputError(
             f"prior must be one of {GAUSSIAN_PRIORS} or a NormalInverseWishart, got {prior!r}."
         )
-    summary = X if isinstance(X, GaussianSummary) else GaussianSummary(X)
+    data = read_data(X)
+    d = data.width
     if isinstance(prior, NormalInverseWishart):
-        prior = prior._matched(summary)
-        return summary._replace(columns=summary.columns or prior.columns), prior
-    d = summary.width
+        prior = prior._matched(data)
+        return summarise(data)._replace(columns=data.columns or prior.columns), prior
     exponent = {"jeffreys": d + 2, "independence_jeffreys": d + 1, "flat": 0}[prior]
     # The posterior has N + exponent - d - 2 degrees of freedom, and needs more than d - 1.
     needed = max(d + 1, 2 * d + 2 - exponent)
-    _require_rows(summary, needed, f"The improper prior {prior!r}", _OR_PROPER)
+    summary = full_rank_summary(data, needed, f"The improper prior {prior!r}", _OR_PROPER)
     # Equation 3 writes the prior of m given V as |2πV|^(-1/2).
     log_constant = -d / 2 * math.log(2 * np.pi) if prior == "jeffreys" else 0.0
     return summary, ImproperGaussianPrior(prior, exponent, log_constant)
-
-
-def _require_rows(summary: GaussianSummary, needed: int, subject: str, remedy: str) -> None:
-    if summary.count < needed:
-        raise InputError(
-            f"{subject} needs at least {needed} rows for d = {summary.width} columns, got "
-            f"N = {summary.count}. Add rows (each is one observation){remedy}."
-        )
-    summary.require_full_rank(remedy)

@@ -55,7 +55,7 @@ class GaussianSummary(Frozen):
 
     def __init__(self, X: Any) -> None:
         rows = read_rows(X)
-        self._fill(len(rows.values), reduce_rows(rows), rows.columns)
+        self._fill(rows.count, reduce_rows(rows), rows.columns)
 
     @classmethod
     def _of(cls, count: int, reduction: Reduction, columns: Columns) -> Self:
@@ -65,7 +65,7 @@ class GaussianSummary(Frozen):
 
     @classmethod
     def _of_rows(cls, X: Rows, t: Rows | None = None) -> Self:
-        return cls._of(len(X.values), reduce_rows(X, t), X.columns if t is None else None)
+        return cls._of(X.count, reduce_rows(X, t), X.columns if t is None else None)
 
     def _fill(self, count: int, reduction: Reduction, columns: Columns) -> None:
         origin, offset, factor = reduction
@@ -105,7 +105,7 @@ class GaussianSummary(Frozen):
         merged = Reduction(large.mean, large._remainder + share * gap, factor)
         return self._of(count, merged, self.columns or other.columns)
 
-    def require_full_rank(self, remedy: str) -> None:
+    def _require_full_rank(self, remedy: str) -> None:
         """Refuse constant or collinear columns, whatever their units."""
         spread = norms(self.factor)
         noise = FACTOR_NOISE * spread + _DATA_NOISE * np.sqrt(self.count) * np.abs(self.mean)
@@ -129,6 +129,31 @@ class GaussianSummary(Frozen):
 
     def __repr__(self) -> str:
         return self._describe("count", "columns", "mean", "scatter")
+
+
+def read_data(X: Any) -> Rows | GaussianSummary:
+    """Read a table or a summary, so that its shape can be checked before any work is done."""
+    return X if isinstance(X, GaussianSummary) else read_rows(X)
+
+
+def summarise(data: Rows | GaussianSummary) -> GaussianSummary:
+    """Summarise what `read_data` returned."""
+    return data if isinstance(data, GaussianSummary) else GaussianSummary._of_rows(data)
+
+
+def full_rank_summary(
+    data: Rows | GaussianSummary, needed: int, subject: str, remedy: str
+) -> GaussianSummary:
+    """Summarise data that must have `needed` rows and a scatter that is not singular."""
+    # Checked first, because a table with its observations in columns has a huge d by d scatter.
+    if data.count < needed:
+        raise InputError(
+            f"{subject} needs at least {needed} rows for d = {data.width} columns, got "
+            f"N = {data.count}. Put one observation in each row and add rows{remedy}."
+        )
+    summary = summarise(data)
+    summary._require_full_rank(remedy)
+    return summary
 
 
 def merge_order(summary: Any, other: Any) -> list[int] | None:

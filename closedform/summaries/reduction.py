@@ -15,7 +15,8 @@ from scipy.linalg import lapack
 from closedform.inputs import Array, InputError, Rows
 from closedform.triangular import padded, smallest_singular_value, solve, stack, upper_factor
 
-_BLOCK_ENTRIES = 2**15
+_BLOCK_ENTRIES = 2**16
+_FOLD = 64
 _SAMPLE_ROWS = 1000
 # Below this many entries QR takes about a millisecond, and there is nothing to gain.
 _GRAM_ENTRIES = 50_000
@@ -34,7 +35,7 @@ class Reduction(NamedTuple):
 def reduce_rows(X: Rows, t: Rows | None = None) -> Reduction:
     """Summarise the columns of X, followed by that of t if there is one."""
     parts = [X.values] if t is None else [X.values, t.values]
-    count, width = len(X.values), sum(part.shape[1] for part in parts)
+    count, width = X.count, sum(part.shape[1] for part in parts)
     if count == 0:
         return Reduction(np.zeros(width), np.zeros(width), np.zeros((width, width)))
     with np.errstate(all="ignore"):
@@ -53,18 +54,18 @@ def reduce_rows(X: Rows, t: Rows | None = None) -> Reduction:
 def _blocks(values: Array, origin: Array) -> Iterator[tuple[slice, Array]]:
     """Yield the rows minus the origin, in blocks that stay in the processor's cache."""
     count, width = values.shape
-    size = min(count, max(_BLOCK_ENTRIES // width, 8 * width))
+    size = _FOLD * (1 + max(_BLOCK_ENTRIES // width, 8 * width) // _FOLD)
     buffer = np.empty_like(values[:size], dtype=float)
-    origins = origin
-    if count > 4 * size:
-        # NumPy subtracts equal shapes far faster than it broadcasts a short row.
-        origins = np.empty_like(buffer)
-        origins[:] = origin
-    origins = np.broadcast_to(origins, buffer.shape)
+    # NumPy is slow to broadcast a short row, so rows that lie end to end are taken many at once.
+    folded = np.tile(origin, _FOLD)
     for start in range(0, count, size):
-        rows = slice(start, start + size)
-        used = min(size, count - start)
-        yield rows, np.subtract(values[rows], origins[:used], out=buffer[:used])
+        rows = values[start : start + size]
+        block = buffer[: len(rows)]
+        if len(rows) == size and rows.flags.c_contiguous:
+            np.subtract(rows.reshape(-1, len(folded)), folded, out=block.reshape(-1, len(folded)))
+        else:
+            np.subtract(rows, origin, out=block)
+        yield slice(start, start + size), block
 
 
 def _by_qr(parts: list[Array], origin: Array) -> Reduction:
@@ -92,9 +93,7 @@ def _by_gram(parts: list[Array], origin: Array, sample: Array) -> Reduction | No
     if targets and len(sample) > 4 * width and count > 20 * len(sample):
         slope = _rough_slope(sample - origin)
     gram = np.zeros((width + 1, width + 1), order="F")
-    gram[0, 0] = count
     sums = _accumulate(parts, origin, slope, gram)
-    gram[0, 1:] = sums[0, 1:-1]
     upper = _safe_cholesky(gram, origin[:width])
     if upper is None:
         return None
@@ -121,11 +120,11 @@ def _by_gram(parts: list[Array], origin: Array, sample: Array) -> Reduction | No
 def _accumulate(
     parts: list[Array], origin: Array, slope: Array, gram: Array | None = None
 ) -> Array:
-    """Return [1, r]ᵀ [1, X, r] for the residuals r, and add XᵀX to `gram` if it is given."""
+    """Return [1, r]ᵀ [1, X, r] for the residuals r. Fill `gram`, if given, with [1, X]ᵀ [1, X]."""
     X, *targets = parts
-    width = X.shape[1]
+    count, width = X.shape
     sums = np.zeros((2, width + 2))
-    square: Array | float = 0.0
+    square = np.zeros((width, width))
     ones = np.ones(0)
     for rows, block in _blocks(X, origin[:width]):
         if len(ones) != len(block):
@@ -134,12 +133,13 @@ def _accumulate(
             square += block.T @ block
             sums[0, 1:-1] += ones @ block
         for target in targets:
-            residual = target[rows, 0] - origin[-1] - block @ slope
-            sums[1, 0] += residual.sum()
+            residual = target[rows, 0] - origin[width:] - block @ slope
+            sums[1, 0] += residual @ ones
             sums[1, 1:-1] += residual @ block
             sums[1, -1] += residual @ residual
     if gram is not None:
-        gram[1:, 1:] = np.transpose(square)
+        gram[0, 0], gram[1:, 1:] = count, square.T
+        gram[0, 1:] = gram[1:, 0] = sums[0, 1:-1]
     return sums
 
 

@@ -15,7 +15,11 @@ from closedform.inputs import (
     read_target,
 )
 from closedform.summaries.gaussian import FACTOR_NOISE, GaussianSummary, merge_order
+from closedform.summaries.refinement import refine
 from closedform.triangular import dependent_columns, norms, solve, stack
+
+# Up to this size, polishing the solution costs less than a millisecond.
+_REFINED_ENTRIES = 10_000
 
 
 class RegressionSummary(Frozen):
@@ -37,8 +41,9 @@ class RegressionSummary(Frozen):
         ``factor.T @ factor`` is XᵀX. It is upper triangular if N ≥ p. With fewer rows there is
         nothing to reduce, and it is X itself.
     target : ndarray, shape (min(N, p),)
+    solution : ndarray, shape (p,)
     residual_norm : float
-        The root of the least-squares residual sum of squares, if X has full rank.
+        The least-squares weights and the length of their residual, if X has full rank.
     columns : tuple of str or None
 
     Examples
@@ -51,6 +56,7 @@ class RegressionSummary(Frozen):
     count: int
     factor: Array
     target: Array
+    solution: Array
     residual_norm: float
     columns: Columns
     # [X t] about its mean, which keeps the digits of data far from zero. None while N < p.
@@ -58,17 +64,21 @@ class RegressionSummary(Frozen):
 
     def __init__(self, X: Any, t: Any) -> None:
         rows = read_rows(X)
-        self._fill(rows, read_target(t, X, len(rows.values)))
+        self._fill(rows, read_target(t, X, rows.count))
 
     def _fill(self, X: Rows, t: Rows) -> Self:
         count, width = X.values.shape
         if count >= width:
-            return self._fill_centred(GaussianSummary._of_rows(X, t), X.columns)
+            self._fill_centred(GaussianSummary._of_rows(X, t), X.columns)
+            if X.values.size <= _REFINED_ENTRIES:
+                self._set(solution=refine(X.values, t.values, self.factor, self.solution))
+            return self
         self._set(
             count=count,
             factor=X.finite().astype(float, copy=False),
             target=t.values[:, 0].astype(float, copy=False),
             residual_norm=0.0,
+            solution=np.full(width, np.nan),
             columns=X.columns,
             _centred=None,
         )
@@ -81,6 +91,7 @@ class RegressionSummary(Frozen):
             factor=whole[:-1, :-1],
             target=whole[:-1, -1],
             residual_norm=float(whole[-1, -1]),
+            solution=solve(whole[:-1, :-1], whole[:-1, -1]),
             columns=columns,
             _centred=centred,
         )
@@ -95,7 +106,7 @@ class RegressionSummary(Frozen):
         """Return the summary with more rows, or with another summary, added."""
         if not is_summary(X, t):
             rows = read_rows(X, width=self.width, columns=self.columns)
-            X = self.__new__(type(self))._fill(rows, read_target(t, X, len(rows.values)))
+            X = self.__new__(type(self))._fill(rows, read_target(t, X, rows.count))
         return self.merge(X)
 
     def merge(self, other: "RegressionSummary") -> Self:
@@ -127,7 +138,7 @@ class RegressionSummary(Frozen):
 
     def fits_exactly(self) -> bool:
         """Say whether the least-squares residual is only rounding. X must have full rank."""
-        terms = np.abs(solve(self.factor, self.target)) @ norms(self.factor)
+        terms = np.abs(self.solution) @ norms(self.factor)
         return bool(self.residual_norm <= 8 * np.finfo(float).eps * terms)
 
     def _as_centred(self) -> GaussianSummary:
