@@ -6,6 +6,7 @@ from scipy.linalg import blas, lapack
 from closedform.inputs import Array
 
 _PANEL = 16
+_PIVOT_GROWTH = 1000
 
 
 def norms(matrix: Array) -> Array:
@@ -55,13 +56,31 @@ def padded(factor: Array) -> Array:
 def stack(first: Array, second: Array) -> Array:
     """Return the square R with RᵀR = firstᵀ first + secondᵀ second, for two upper factors."""
     top, bottom = padded(first), np.array(second, order="F")
-    count = len(bottom)
-    if count:
-        # A reflection keeps the digits of the lighter row only if the heavier is its pivot.
-        heavy = np.flatnonzero(np.abs(np.diagonal(bottom)) > np.abs(np.diagonal(top)[:count]))
-        top[heavy], bottom[heavy] = bottom[heavy], top[heavy]
-        top, *_ = lapack.dtpqrt(count, min(len(top), _PANEL), top, bottom, 1, 1)
-    return _with_positive_diagonal(top)
+    count, size = bottom.shape
+    if count == 0:
+        return top
+    # A reflection keeps the digits of the lighter rows only if the heaviest is its pivot.
+    heavy = np.flatnonzero(np.abs(np.diagonal(bottom)) > np.abs(np.diagonal(top)[:count]))
+    top[heavy], bottom[heavy] = bottom[heavy], top[heavy]
+    pivots = np.abs(np.diagonal(top))
+    upper, *_ = lapack.dtpqrt(count, min(size, _PANEL), top, bottom, overwrite_a=1, overwrite_b=1)
+    # LAPACK cannot pivot. A pivot that has grown this much met a heavier row on the way.
+    if (np.abs(np.diagonal(upper)) > _PIVOT_GROWTH * pivots)[:-1].any():
+        upper = _stack_with_pivoting(padded(first), np.array(second))
+    return _with_positive_diagonal(upper)
+
+
+def _stack_with_pivoting(top: Array, bottom: Array) -> Array:
+    for j in range(len(top)):
+        pivot, rows = top[j, j:], bottom[: j + 1, j:]
+        heaviest = np.argmax(np.abs(rows[:, 0]))
+        if abs(rows[heaviest, 0]) > abs(pivot[0]):
+            pivot[:], rows[heaviest] = rows[heaviest], pivot.copy()
+        pivot[0], reflector, weight = lapack.dlarfg(len(rows) + 1, pivot[0], rows[:, 0].copy())
+        change = weight * (pivot[1:] + reflector @ rows[:, 1:])
+        pivot[1:] -= change
+        rows[:, 1:] -= np.outer(reflector, change)
+    return top
 
 
 def smallest_singular_value(upper: Array) -> float:

@@ -101,6 +101,13 @@ def test_columns_in_wildly_different_units():
     assert_regression_digits(X * [1e-9, 1e9, 1], T, 1.0, 0.5, digits=12)
 
 
+@pytest.mark.parametrize("first", [0.0, 1e-12])
+def test_a_weak_prior_survives_a_heavy_row_that_starts_light(first):
+    design = np.array([[first, 3e5, -7e5, 1.1e5]])
+    w = cf.linear_regression(design, [1.0], prior_variance=1e19, noise_variance=1).w
+    assert_allclose(w.sd(), exact_regression(design, [1.0], 1e19, 1.0)[1], rtol=1e-12)
+
+
 def test_regression_far_from_the_origin():
     design = np.column_stack([np.ones(len(X)), 1e6 + 1e-3 * X[:, :2]])
     assert_regression_digits(design, 1e6 + 1e-3 * T, 1e30, 1e-6, digits=12)
@@ -127,7 +134,10 @@ def test_gaussian_far_from_the_origin_one_row_at_a_time():
         assert_allclose(cf.gaussian(summary).V.scale, floats(exact_scatter(rows)), rtol=1e-13)
 
 
-@pytest.mark.parametrize(("strength", "loc"), [(1e12, LOC), (1e-12, LOC), (1.0, LOC * 1e8)])
+@pytest.mark.parametrize(
+    ("strength", "loc"),
+    [(1e12, LOC), (1e-12, LOC), (1.0, LOC * 1e8), (1.0, X.mean(0) + LOC * [0, 1e12, 1e12])],
+)
 def test_gaussian_evidence_under_extreme_priors(strength, loc):
     N, kappa, df, scale = len(X), mp.mpf(strength), 3 + strength, strength * SCALE
     prior = cf.NormalInverseWishart(loc=loc, kappa=strength, scale=scale, df=df)
