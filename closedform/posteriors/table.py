@@ -80,7 +80,7 @@ class Table(Frozen):
         # The classes keep MathJax from reading dollar signs in a column name.
         body = "".join(
             f'<tr><th style="text-align:left">{html.escape(label)}</th>'
-            + "".join(f"<td>{cell}</td>" for cell in cells)
+            + "".join(f'<td style="padding-left:1em">{cell}</td>' for cell in cells)
             + "</tr>"
             for label, *cells in self._cells()
         )
