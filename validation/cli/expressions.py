@@ -45,7 +45,14 @@ def distribution(text: str) -> Any:
         for name, law in vars(stats).items()
         if isinstance(law, stats.rv_continuous | stats.rv_discrete) or name in _MULTIVARIATE
     }
-    return _call(text, known, "beta(3, 9)")
+    law = _call(text, known, "beta(3, 9)")
+    # SciPy looks at a univariate law's parameters only when it is first used.
+    shapes = [np.shape(x) for x in (*law.args, *law.kwds.values())] if hasattr(law, "dist") else []
+    try:
+        np.broadcast_shapes(*shapes)
+    except ValueError as error:
+        raise InputError(f"The parameters of {text[:80]!r} differ in shape: {shapes}.") from error
+    return law
 
 
 def prior(text: str) -> Any:
@@ -67,7 +74,7 @@ def _call(text: str, known: Mapping[str, Callable[..., Any]], example: str) -> A
         keywords = {str(keyword.arg): _numbers(keyword.value) for keyword in call.keywords}
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError) as error:
         raise InputError(
-            f"Expected a name with numbers or lists of numbers, such as {example}, "
+            f"Expected a name with finite numbers or lists of them, such as {example}, "
             f"but got {text[:80]!r}."
         ) from error
     if name not in known:
@@ -82,6 +89,6 @@ def _call(text: str, known: Mapping[str, Callable[..., Any]], example: str) -> A
 
 def _numbers(node: ast.expr) -> Any:
     value = np.array(ast.literal_eval(node))
-    if value.dtype.kind not in "iuf":
+    if value.dtype.kind not in "iuf" or not np.isfinite(value).all():
         raise ValueError(value)
     return value[()]

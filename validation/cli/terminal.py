@@ -36,7 +36,7 @@ def progress_display() -> Iterator[Progress]:
     """
     with redirect_stdout(sys.stderr):
         if not sys.stderr.isatty():
-            yield lambda label, done, total: print(f"[{done}/{total}] {printable(label)}")
+            yield _log_of_steps()
             return
         from rich import console, progress
 
@@ -52,3 +52,15 @@ def progress_display() -> Iterator[Progress]:
             yield lambda label, done, total: bar.update(
                 task, description=printable(label), completed=done, total=total
             )
+
+
+def _log_of_steps() -> Progress:
+    previous = None
+
+    def log(label: str, done: int, total: int) -> None:
+        nonlocal previous
+        if label != previous:
+            print(f"[{done}/{total}] {printable(label)}")
+        previous = label
+
+    return log

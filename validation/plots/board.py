@@ -56,7 +56,7 @@ def scoreboard(report: Report, *, ax: Axes | None = None) -> Axes:
 def board_size(report: Report) -> tuple[float, float]:
     """The figure size at which the cells' text fits."""
     samplers, problems = _headings(report)
-    return 2.8 + 0.85 * len(samplers), 0.9 + 0.36 * len(problems)
+    return 2.8 + 0.85 * len(samplers), 1.0 + 0.38 * len(problems)
 
 
 def _headings(report: Report) -> tuple[tuple[Report, ...], list[str]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from closedform import InputError
+from closedform.inputs import as_probability
 from validation.plots.scalars import Run, Scalar
 from validation.plots.style import EXACT, SAMPLED, axes, finish
 from validation.statistics.battery import NARROWEST_BAND
@@ -54,8 +54,7 @@ def ecdf_difference(
     times an autocorrelation time, estimated as in `validation.compare`. The band is Student's t
     with a Bonferroni correction. It is left out where the run is too short to estimate it.
     """
-    if not 0 < probability < 1:
-        raise InputError(f"probability must lie between 0 and 1, but got {probability!r}.")
+    probability = as_probability(probability, "probability")
     run = Run.of(draws, exact)
     return draw_ecdf_difference(run.scalar(name), run.draws.kind, axes(ax), probability)
 

@@ -70,10 +70,13 @@ def draw_pair(target: Target, x: Scalar, y: Scalar, ax: Axes) -> Axes:
     ax.scatter(*points, 7, SAMPLED, alpha=0.35, linewidths=0, rasterized=True, label="sampled")
     label = "exact 50%, 90%"
     law = target.marginals.get(x.coordinate.variable)
+    entries = [*x.coordinate.index, *y.coordinate.index]
+    if law is None:  # The coordinates of a user's own whitening.
+        law, entries = MultivariateNormal(loc=np.zeros(2), cov=np.eye(2)), [0, 1]
     is_one_vector = x.coordinate.variable == y.coordinate.variable
-    if law is None or (is_one_vector and isinstance(law, MultivariateNormal | MultivariateT)):
-        for ellipse in _ellipses(law, [*x.coordinate.index, *y.coordinate.index]):
-            ax.plot(*ellipse, color=EXACT, linewidth=2)
+    if is_one_vector and isinstance(law, MultivariateNormal | MultivariateT):
+        for mass in MASSES:
+            ax.plot(*law.select(entries).region(mass).boundary().T, color=EXACT, linewidth=2)
     else:
         *grid, levels = _smoothed_density(target, x, y)
         ax.contour(*grid, levels=levels, colors=EXACT, linewidths=2, linestyles="solid")
@@ -84,24 +87,6 @@ def draw_pair(target: Target, x: Scalar, y: Scalar, ax: Axes) -> Axes:
     return finish(ax, x.label, y.label)
 
 
-def _ellipses(law: Any, entries: list[int]) -> list[NDArray[np.float64]]:
-    """No law stands for whitened coordinates."""
-    squared_radii = -2 * np.log1p(-np.array(MASSES))
-    block = np.ix_(entries, entries)
-    if law is None:
-        centre, shape = np.zeros(2), np.eye(2)
-    elif isinstance(law, MultivariateT):
-        centre, shape = law.loc[entries], law.shape[block]
-        squared_radii = law.df * np.expm1(squared_radii / law.df)
-    else:
-        centre, shape = law.mean()[entries], law.cov()[block]
-    sd = np.sqrt(np.diag(shape))
-    # By angles, since a factorisation fails where the correlation rounds to one.
-    phase = np.arccos(np.clip(shape[0, 1] / sd.prod(), -1, 1))
-    outline = sd[:, None] * np.cos(np.linspace(0, 2 * np.pi, 200) + np.array([[0], [phase]]))
-    return [centre[:, None] + radius * outline for radius in np.sqrt(squared_radii)]
-
-
 def _smoothed_density(target: Target, x: Scalar, y: Scalar) -> tuple[NDArray[np.float64], ...]:
     """A grid, the log density on it, and the levels that enclose `MASSES`.
 
@@ -109,7 +94,7 @@ def _smoothed_density(target: Target, x: Scalar, y: Scalar) -> tuple[NDArray[np.
     marginal densities are exact.
     """
     count = min(_EXACT_DRAWS, max(_MOST_NORMALS // target.dim, 2000))
-    values = target.unwhiten(np.random.default_rng(0).standard_normal((count, target.dim)))
+    values: Any = target.unwhiten(np.random.default_rng(0).standard_normal((count, target.dim)))
     u, v = (
         special.ndtri(s.law.cdf(values[s.coordinate.variable][..., *s.coordinate.index]))
         for s in (x, y)

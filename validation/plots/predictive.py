@@ -49,17 +49,17 @@ def predictive_band(
             f"Expected one value of x for each prediction, but the shapes are {shapes}. "
             "Pass x as a vector, and exact.predictive(X_new) for the same points."
         )
-    if not 0 < probability < 1:
-        raise InputError(f"probability must lie between 0 and 1, but got {probability!r}.")
-    levels = np.array([(1 - probability) / 2, 0.5, (1 + probability) / 2])
     order = np.argsort(grid)
-    low, median, high = np.transpose([predictive.marginal((i,)).quantile(levels) for i in order])
+    low, median, high = np.insert(predictive.interval(probability), 1, predictive.mode(), 0)[
+        :, order
+    ]
 
     ax = axes(ax)
     label = f"exact, {100 * probability:g}% band"
     ax.fill_between(grid[order], low, high, color=EXACT, alpha=0.18, linewidth=0, label=label)
     ax.plot(grid[order], median, color=EXACT, linewidth=2)
     if draws is not None:
+        levels = [(1 - probability) / 2, 0.5, (1 + probability) / 2]
         sampled = np.quantile(np.reshape(draws, (-1, len(grid))), levels, axis=0)[:, order]
         lines = ax.plot(grid[order], sampled.T, color=SAMPLED, linewidth=2, dashes=(2, 2))
         lines[0].set_label("sampled")

@@ -27,6 +27,8 @@ class Table:
     def of(cls, header: list[str], rows: list[list[str]]) -> Table:
         """A table without the columns that have nothing in them."""
         kept = [j for j in range(len(header)) if j == 0 or any(r[j] != MISSING for r in rows)]
+        # The heading "sampled" means nothing without the one before it.
+        kept = sorted({*kept, *(j - 1 for j in kept if header[j] == "sampled")})
         return cls(tuple(header[j] for j in kept), tuple(tuple(r[j] for j in kept) for r in rows))
 
 
@@ -34,7 +36,9 @@ def title(report: Report) -> str:
     """What was checked."""
     name = printable(report.name)
     if not name or name == report.check:
-        return "suite" if report.check == "suite" else f"{report.check} check"
+        if report.check == "suite":
+            return "scoreboard" if is_scoreboard(report) else "suite"
+        return f"{report.check} check"
     return name if report.check == "suite" else f"{name} ({report.check} check)"
 
 
@@ -110,7 +114,7 @@ def _run(run: Diagnostics) -> str:
 
 
 def _rhat(value: float | None) -> str:
-    return significant(value, 4)
+    return f"{value:.3f}" if value is not None and value < 10 else significant(value, 3)
 
 
 def rows_by_concern(report: Report) -> list[Row]:
@@ -179,7 +183,9 @@ def overview(report: Report) -> Table:
 
 
 def _gist(part: Report) -> str:
-    limits = part.resolution
-    if part.verdict == "pass" and limits and limits.shift and limits.scale:
-        return f"means within {limits.shift:.2g} sd, sds within {100 * limits.scale:.3g}%"
+    limits = [inner.resolution for inner in walk(part) if inner.resolution]
+    sizes = [(limit.shift, limit.scale) for limit in limits if limit.shift and limit.scale]
+    if part.verdict == "pass" and part.check != "suite" and sizes:
+        shift, scale = map(max, zip(*sizes, strict=True))
+        return f"means within {shift:.2g} sd, sds within {100 * scale:.3g}%"
     return printable(part.findings[0].message if part.findings else part.summary)

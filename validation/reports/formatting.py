@@ -67,7 +67,7 @@ def to_scale(value: float | None, scale: float) -> str:
     if value is None or value == 0 or not math.isfinite(value):
         return significant(value)
     digits = _exponent(value) - _exponent(scale) + 4
-    return significant(value, min(max(digits, 1), _FLOAT_DIGITS))
+    return significant(value, min(max(digits, 2), _FLOAT_DIGITS))
 
 
 def side_by_side(values: list[float | None], spreads: list[float | None]) -> list[str]:

@@ -71,9 +71,12 @@ def layout(table: content.Table) -> str:
     """Names on the left, figures on the right. A name that does not fit gets its own line."""
     rows = [table.header, *table.rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    while (room := WIDTH - sum(width + len(_GAP) for width in widths[1:])) < 0:
-        rows, widths = [row[:-1] for row in rows], widths[:-1]
-    room = min(widths[0], room)
+    # The last column matters least, and gives way if that lets every name fit.
+    if _room(widths) < widths[0] <= _room(widths[:-1]) and table.header[-1] == "R-hat":
+        widths.pop()
+    while _room(widths) < 0:
+        widths.pop()
+    rows, room = [row[: len(widths)] for row in rows], min(widths[0], _room(widths))
     lines = []
     for name, *cells in rows:
         if cell_len(name) > room:
@@ -82,6 +85,10 @@ def layout(table: content.Table) -> str:
         figures = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
         lines.append(_GAP.join([_pad(name, room), *figures]))
     return "\n".join(lines)
+
+
+def _room(widths: list[int]) -> int:
+    return WIDTH - sum(width + len(_GAP) for width in widths[1:])
 
 
 def _overview(table: content.Table) -> str:

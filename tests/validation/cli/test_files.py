@@ -127,12 +127,14 @@ def test_draws_rounded_to_six_digits_far_from_the_origin_are_not_blamed_on_the_s
         ("compare theta.npz --exact 'theta=Beta(3, 9)'", "Try beta"),
         ("compare theta.npz --exact 'theta=beta(3)'", "missing 1 required"),
         ("compare theta.npz --exact 'theta=beta(-3, 9)'", "invalid parameters"),
-        ("compare theta.npz --exact 'theta=beta(print(3), 9)'", "Expected a name with numbers"),
+        ("compare theta.npz --exact 'theta=beta(print(3), 9)'", "Expected a name with finite"),
         ("compare theta.npz --exact 'theta=describe([1])'", "no distribution called"),
         ("compare theta.npz --exact 'p=beta(3, 9)'", "no variable 'p'. It has 'theta'"),
         (f"compare theta.npz {BETA} --target y", "Cannot use --target with --exact"),
         (f"compare theta.npz {BETA} --false-alarm 2", "false_alarm"),
         ("compare people.csv --table people.csv --draws-encoding utf-32", "--draws-encoding"),
+        ("compare theta.npz --exact 'theta=norm(1e999)'", "Expected a name with finite"),
+        ("compare theta.npz --exact 'theta=norm([0, 0, 0], [1, 1])'", "differ in shape"),
         ("show people.csv", "as a report"),
     ],
 )
@@ -141,6 +143,13 @@ def test_bad_input_gets_a_message_and_status_2(command, message):
     assert (result.status, result.out) == (2, "")
     assert message in result.err
     assert "Traceback" not in result.err
+
+
+def test_a_table_too_wide_to_judge_is_refused_before_sampling():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(110, 100))).add_prefix("x")
+    wide.to_csv("wide.csv")
+    result = run("check wide.csv")
+    assert (result.status, "5,150 dimensions" in result.err) == (2, True)
 
 
 def test_an_output_never_replaces_an_input(tmp_path):

@@ -1,4 +1,6 @@
 import io
+import json
+import pickle
 import zipfile
 
 import h5netcdf
@@ -173,11 +175,29 @@ class TestArrays:
         assert_array_equal(draws.log_weights, -SIGMA)
         assert draws.kind == "particles"
 
+    @pytest.mark.parametrize("shape", [(100,), (100, 4), (100, 4, 2)])
+    def test_an_array_must_start_with_its_chains(self, tmp_path, shape):
+        np.savez(tmp_path / "d.npz", x=np.zeros(shape))
+        with pytest.raises(InputError, match=r"x\[None\]"):
+            read_draws(tmp_path / "d.npz")
+
     def test_objects_are_refused_unread(self, tmp_path):
         np.savez(tmp_path / "d.npz", x=np.array([[{}]]), w=W)
         with pytest.raises(InputError, match="never loaded"):
             read_draws(tmp_path / "d.npz")
         assert_array_equal(read_draws(tmp_path / "d.npz", var_names="w").values["w"], W)
+
+    @pytest.mark.filterwarnings("ignore:The Pickle codec is deprecated")
+    @pytest.mark.parametrize("role", ["filters", "compressor"])
+    def test_a_zarr_store_is_never_unpickled(self, tmp_path, monkeypatch, role):
+        encoding = {"/posterior": {"w": {"compressors": None}}}
+        tree().to_zarr(tmp_path / "d.zarr", zarr_format=2, encoding=encoding)
+        metadata, codec = tmp_path / "d.zarr/posterior/w/.zarray", {"id": "pickle"}
+        declared = {role: [codec] if role == "filters" else codec}
+        write(metadata, json.dumps(json.loads(metadata.read_text()) | declared))
+        monkeypatch.setattr(pickle, "loads", lambda *_: pytest.fail("It was unpickled."))
+        with pytest.raises(InputError, match="pickle"):
+            read_draws(tmp_path / "d.zarr")
 
     def test_a_declared_size_is_refused_before_allocating(self, tmp_path):
         header = io.BytesIO()

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import validation
+from closedform import InputError
 from validation.cli.jobs.scoreboard import over_problems
 from validation.cli.options import Options
 from validation.cli.table_model import TableModel
 from validation.cli.terminal import progress_display
 from validation.reports.record import Report
 from validation.reports.text import wrap
+from validation.targets.alignment import MAX_DIMENSIONS
 
 
 def run(options: Options) -> Report | str:
@@ -27,6 +29,11 @@ def run(options: Options) -> Report | str:
     model = TableModel.of(options)
     options.finish("with this model of a table")
     exact = model.exact()
+    if exact.dim > MAX_DIMENSIONS:
+        raise InputError(
+            f"This posterior has {exact.dim:,} dimensions, and the limit for a check is "
+            f"{MAX_DIMENSIONS:,}. Choose fewer columns with --columns."
+        )
     with progress_display() as progress:
         report = validation.check(model.twin(), exact, progress=progress, **settings)
     return replace(report, name=model.path.name, notes=(model.formula, *model.notes, *report.notes))

@@ -1,7 +1,10 @@
 """``closedform scoreboard``: several samplers over the problems."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 from closedform.inputs import as_count
@@ -22,7 +25,22 @@ def over_problems(function: Callable[..., Report], samplers: Any, options: Optio
     )
     jobs = as_count(options.take("jobs", 1), "--jobs")
     options.finish("with --sampler")
-    # Threads are enough, since each sampler runs in a process of its own.
-    with ThreadPoolExecutor(jobs) as threads, progress_display() as progress:
-        executor = threads if jobs > 1 else None
+    with _workers(jobs) as executor, progress_display() as progress:
         return function(samplers, executor=executor, progress=progress, **settings)
+
+
+@contextmanager
+def _workers(jobs: int) -> Iterator[Executor | None]:
+    """A pool that Ctrl-C ends at once, and not when its running problems have finished."""
+    if jobs == 1:
+        yield None
+        return
+    others = set(multiprocessing.active_children())
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(jobs, context, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        try:
+            yield pool
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise

@@ -15,6 +15,8 @@ from validation.files.names import listing
 
 def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
     """The chosen variables of the posterior group. The others are never loaded."""
+    if path.is_dir():
+        _check_store(path)
     with xr.open_datatree(
         path,
         engine="zarr" if path.is_dir() else "h5netcdf",
@@ -41,6 +43,21 @@ def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
         kept = {"draw": slice(warmup, None)}
         groups = {name: group.isel(kept, missing_dims="ignore") for name, group in groups.items()}
         return as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
+
+
+def _check_store(path: Path) -> None:
+    """A zarr array names its own decoders, and one that zarr offers is pickle."""
+    import zarr
+
+    root = zarr.open_group(path, mode="r", use_consolidated=False)
+    for name, node in root.members(max_depth=None, use_consolidated_for_children=False):
+        if isinstance(node, zarr.Array):
+            if "pickle" in repr((node.filters, node.serializer, node.compressors)).lower():
+                raise InputError(
+                    f"{path}: the array {name!r} is pickled, and pickled objects are never "
+                    "loaded. Save the draws again without that codec."
+                )
+            limits.check_values([node.chunks], f"One chunk of {name!r} in {path}")
 
 
 def _check_variable(array: xr.DataArray, name: str, path: Path) -> None:

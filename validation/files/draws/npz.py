@@ -18,6 +18,8 @@ from validation.files.draws.conventions import (
     require_numbers,
 )
 
+_MANY_CHAINS = 50
+
 
 def read_npz(path: Path, choose: Choose, warmup: int) -> Draws:
     """The chosen arrays, loaded only once their declared types and sizes are known to be safe."""
@@ -49,5 +51,11 @@ def _declared_shape(archive: zipfile.ZipFile, name: str, path: Path) -> tuple[in
         raise InputError(
             f"{path}: expected {name!r} to be shaped (chain, draw, ...), but its shape is {shape}. "
             f"For a single chain, save {name}[None]."
+        )
+    if shape[0] > max(shape[1], _MANY_CHAINS):
+        raise InputError(
+            f"{path}: {name!r} is shaped as {shape[0]:,} chains of {shape[1]:,} draws, so its axes "
+            f"look swapped. Save {name}.swapaxes(0, 1), or {name}[None] for a single chain. If "
+            "you did run that many chains, save them as netCDF or CSV, which name the axes."
         )
     return shape
