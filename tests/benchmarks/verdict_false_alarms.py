@@ -43,9 +43,12 @@ class Setting:
         return Draws(target.unwhiten(z), kind=self.kind)
 
 
+@dataclass(frozen=True)
 class Weighted(Setting):
+    width: float = 1.3
+
     def wrap(self, z, target, rng):
-        wide = 1.3 * z + 0.2
+        wide = self.width * z + 0.2
         return Draws(target.unwhiten(wide), log_weights=(z**2 - wide**2).sum(axis=-1) / 2)
 
 
@@ -97,6 +100,7 @@ def settings():
         "ensemble": Setting(walkers, (32, 2500, 3), kind="ensemble"),
         "ensemble, passed as chains": Setting(walkers, (32, 1500, 3)),
         "importance weights": Weighted(ar(0), (1, 4000, 3)),
+        "importance weights, narrow proposal": Weighted(ar(0), (1, 4000, 1), width=0.8),
         "resampled": Resampled(ar(0), (1, 4000, 3)),
         "resampled, as particles": Resampled(ar(0), (16, 500, 3), kind="particles"),
         "AR(1) 0.5, no finite variance": Setting(ar(0.5), (4, 1000, 5), exact=heavy),

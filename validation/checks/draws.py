@@ -85,12 +85,10 @@ def _judge(
     scores, repeats = to_scores(run, target)
     findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * scores.rounding)
     doubt = doubts.too_coarse(scores)
-    if replayed := defects.replayed(repeats):
-        if not target.all_discrete and not doubt:
-            copied = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
-            return _failed(blank, replayed + findings, copied)
-        doubt = doubt or doubts.Doubt(replayed[0].message)
-    if doubt := doubt or doubts.untestable(scores):
+    if not doubt and (replayed := defects.replayed(repeats)):
+        copied = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
+        return _failed(blank, replayed + findings, copied)
+    if doubt := doubt or doubts.untestable(scores) or doubts.too_few_changes(run, target):
         cause = causes.warm_up_cause(scores)
         return _failed(blank, findings, cause) if findings else _in_doubt(blank, doubt, cause)
 
@@ -107,7 +105,7 @@ def _judge(
         findings = statistical_findings(analysis) + findings
     if findings:
         return _failed(blank, findings, causes.likely_cause(analysis, findings))
-    if doubt := doubts.too_little(analysis):
+    if doubt := doubts.too_little(analysis) or doubts.repetitive(analysis, repeats):
         blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
         return _in_doubt(blank, doubt, causes.warm_up_cause(scores))
     return passed(blank, analysis.resolution)
@@ -148,7 +146,7 @@ def passed(report: Report, resolution: Resolution) -> Report:
         report,
         verdict=Verdict.PASS,
         summary=(
-            f"No error found. A mean off by {shift:g} sd, or an sd off by {100 * scale:g}%, "
+            f"No error found. A shift of {shift:g} sd, or a change of scale of {100 * scale:g}%, "
             "would have been."
         ),
         resolution=Resolution(shift=shift, scale=scale),
@@ -157,8 +155,8 @@ def passed(report: Report, resolution: Resolution) -> Report:
 
 def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
     notes = []
-    if target.joint is None and len(target.shapes) > 1:
-        notes.append("Each variable was tested alone: the exact answer gives no joint law.")
+    if target.joint is None and target.dim > max(map(len, target.blocks), default=1):
+        notes.append("Dependence was not tested where the exact answer gives no joint law.")
     if tolerance:
         notes.append(f"Errors below {tolerance:g} were accepted.")
     return tuple(notes)

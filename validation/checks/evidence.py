@@ -15,6 +15,7 @@ from closedform import InputError, Posterior
 from validation.checks.options import check_false_alarm, check_tolerance
 from validation.diagnosis.wording import round_up, with_interval
 from validation.reports.record import Finding, Report, Resolution, Row, Verdict
+from validation.targets.rounding import relative_precision
 
 FEWEST_REPLICATES = 4
 # Beyond this spread the estimates are far from log-normal, and their bias is unknown.
@@ -58,18 +59,20 @@ def check_evidence(
     )
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         return _failed(report, f"Estimate {bad[0]} of the log evidence is {values[bad[0]]}.")
-    errors, count = values - float(truth), len(values)
+    # Equal estimates count once, whether rounding or a shared seed made them so.
+    errors, count = values - float(truth), len(np.unique(values))
+    tolerance += max(2 * float(relative_precision(values)), 1e-11) * max(abs(float(truth)), 1)
     bias, spread = float(errors.mean()), float(errors.std(ddof=1)) if count > 1 else 0.0
     row = Row(name="log evidence", exact_mean=float(truth), sampled_mean=float(values.mean()))
     report = replace(report, rows=(row,))
 
     # Markov's inequality needs no law of the errors. It takes a third of the false-alarm rate.
-    if special.logsumexp(errors - tolerance) > math.log(3 * count / false_alarm):
+    if special.logsumexp(errors - tolerance) > math.log(3 * len(values) / false_alarm):
         return _failed(report, f"The log evidence is too high, by up to {errors.max():.3g}.")
-    if count < FEWEST_REPLICATES or len(np.unique(values)) < count:
+    if count < FEWEST_REPLICATES:
         reason = (
-            f"The error cannot be judged from {len(np.unique(values))} distinct estimates of "
-            f"{count}. Make 10 or more independent runs, each with its own seed."
+            f"The error cannot be judged from {count} distinct estimates of "
+            f"{len(values)}. Make 10 or more independent runs, each with its own seed."
         )
         return replace(report, summary=reason)
 
@@ -91,6 +94,9 @@ def check_evidence(
         message = f"The log evidence is off by {with_interval(bias, interval)}."
         return _failed(report, message, size=bias, interval=interval, p_value=p_value)
 
+    if np.unique_counts(values).counts.min() > 1:
+        reason = f"Only {count} of the {len(values)} estimates differ. Give each run its own seed."
+        return replace(report, summary=reason)
     reach = -special.stdtrit(df, [false_alarm / 6, _MISS_RATE]).sum()
     # The spread is itself an estimate, so the promise uses an upper bound on it.
     inflation = (df / special.chdtri(df, 0.9)) ** 0.5

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from closedform import InputError
 from closedform.inputs import as_count
@@ -25,8 +26,10 @@ type Step = Callable[[Any, np.random.Generator], Any]
 # Chains that keep more of their start than this hide too much of a wrong kernel's error.
 LARGEST_MEMORY = 0.5
 _PILOT_CHAINS = 400
-_PILOT_MEMORY = 0.3
-_PILOT_STEPS = (8, 16, 32, 64, 128, 256)
+_PILOT_MEMORY = 0.4
+_PILOT_STEPS = (4, 8, 16, 32, 64, 128)
+_MOST_FROZEN = 0.01
+_FEWEST_IN_A_TAIL = 20
 
 
 def check_kernel(
@@ -56,7 +59,7 @@ def check_kernel(
     chains
         How many chains to start.
     steps
-        Steps for each chain. By default, as many as a separate pilot run takes to forget its
+        Steps for each chain. By default, twice as many as a separate pilot run takes to forget its
         start, up to 256.
     vectorized
         True if `step` moves all chains at once, along a leading axis.
@@ -100,8 +103,9 @@ def check_kernel(
 
     if steps is None:
         # Chosen on other chains, so that the choice cannot bias the test.
-        for steps in _PILOT_STEPS:
-            pilot = run(chains if vectorized else min(chains, _PILOT_CHAINS), steps, "pilot")
+        for length in _PILOT_STEPS:
+            steps = 2 * length
+            pilot = run(chains if vectorized else min(chains, _PILOT_CHAINS), length, "pilot")
             if _memory(target, *pilot) < _PILOT_MEMORY:
                 break
     steps = as_count(steps, "steps")
@@ -119,15 +123,16 @@ def _allow_for_memory(report: Report, memory: float, steps: int) -> Report:
     if report.resolution is None:
         return report
     if memory > LARGEST_MEMORY:
-        remedy = "Some quantity never changes, so more steps are unlikely to help."
+        remedy = "If more steps do not lower it, the kernel cannot reach everywhere."
         if memory < 0.98:
             remedy = f"Try steps={int(np.ceil(steps * np.log(0.2) / np.log(memory)))}."
         return replace(
             report,
             verdict=Verdict.INCONCLUSIVE,
             summary=(
-                f"No error was found, but the chains have hardly moved: after {steps:,} steps "
-                f"their correlation with the start is still {memory:.2f}. {remedy}"
+                "No error was found, but the chains have hardly moved in some direction or "
+                f"region: after {steps:,} steps, a correlation of {memory:.2f} with the start "
+                f"remains. {remedy}"
             ),
             resolution=None,
         )
@@ -170,15 +175,18 @@ def _checked(end: Any, start: Values) -> Values:
 
 
 def _memory(target: Target, start: Values, end: Values) -> float:
-    """How well the start predicts the end, in the worst coordinate, square, direction or radius."""
+    """How well the start predicts the end, in the worst direction, square, tail or radius."""
     if not all(inside.all() for inside in target.in_support(end).values()):
         return 0.0  # such a run fails, however little it moved
-    if all(np.array_equal(start[name], end[name]) for name in start):
-        return 1.0
     before, after = target.scores(start), target.scores(end)
     pairs = [(before, after), (before**2, after**2)]
+    # A region that chains can neither leave nor enter hardly shows in a plain correlation.
+    farthest = -special.ndtri(min(_FEWEST_IN_A_TAIL / len(before), 0.5))
+    pairs += [(before > edge, after > edge) for edge in np.linspace(-farthest, farthest, 21)]
     pairs += [(start[name], end[name]) for name in start if target.is_discrete(name)]
-    memories = []
+    still = [(start[name] == end[name]).reshape(len(before), -1).all(axis=1) for name in start]
+    frozen = np.logical_and.reduce(still).mean()
+    memories = [frozen == 1 if target.all_discrete else frozen / _MOST_FROZEN * LARGEST_MEMORY]
     for block in target.block_slices:
         a, b = before[:, block], after[:, block]
         pairs.append(((a**2).sum(axis=1), (b**2).sum(axis=1)))

@@ -7,10 +7,10 @@ from closedform import InputError
 
 
 def check_false_alarm(false_alarm: float) -> float:
-    if not isinstance(false_alarm, Real) or not 0 < false_alarm <= 0.5:
+    if not isinstance(false_alarm, Real) or not 1e-15 <= false_alarm <= 0.5:
         raise InputError(
             "false_alarm is the chance that a correct sampler fails, such as 0.001. It must be "
-            f"above 0 and at most 0.5; got {false_alarm!r}."
+            f"between 1e-15 and 0.5; got {false_alarm!r}."
         )
     return float(false_alarm)
 

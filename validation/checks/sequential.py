@@ -14,12 +14,13 @@ from closedform.inputs import as_count
 from validation.checks.draws import compare
 from validation.checks.options import check_false_alarm, check_tolerance
 from validation.progress import Progress
-from validation.reports.record import Report, Verdict
+from validation.reports.record import Finding, Report, Verdict
 from validation.targets import as_target
 
 # The range of levels at which the false alarms of one run have been measured.
 _MEASURED_LEVELS = (0.001, 0.01)
 _LARGEST_GROWTH = 8
+_OUTLIER_SHARE = 0.01
 
 
 def check_sequential(
@@ -75,26 +76,32 @@ def check_sequential(
         raise InputError(f"resolution must be above the tolerance, and 0; got {resolution!r}.")
     # Runs at least double, which bounds how many of them can open a streak of fails.
     openings = math.ceil(math.log2(max_draws / draws)) + 1
-    needed, level = streak_rule(false_alarm, openings)
+    needed, level = streak_rule(false_alarm * (1 - _OUTLIER_SHARE), openings)
+    most_runs = openings + needed - 1
     rng = np.random.default_rng(seed)
     history: list[tuple[int, Report]] = []
     streak = 0
     while True:
         if progress:
-            progress(f"run of {draws:,} draws", len(history), openings + needed - 1)
+            progress(f"run of {draws:,} draws", len(history), most_runs)
         report = compare(
             rerun(draws, rng.spawn(1)[0]), target, false_alarm=level, tolerance=tolerance
         )
         report = _held_to(report, resolution)
         history.append((draws, report))
         streak = streak + 1 if report.verdict == Verdict.FAIL else 0
-        if report.verdict == Verdict.PASS or streak == needed:
+        certain = any(
+            _is_certain(f, false_alarm * _OUTLIER_SHARE / most_runs) for f in report.findings
+        )
+        if report.verdict == Verdict.PASS or streak == needed or certain:
             break
         if draws == max_draws and not streak:
             break
         draws = min(max_draws, math.ceil(draws * _growth(report)))
     runs = ", ".join(f"{length:,} ({run.verdict})" for length, run in history)
-    note = f"Draws a chain in each run: {runs}. A fail takes {needed} in a row."
+    note = (
+        f"Draws a chain in each run: {runs}. A fail that could be chance takes {needed} in a row."
+    )
     return replace(report, false_alarm=false_alarm, notes=(*report.notes, note))
 
 
@@ -109,6 +116,14 @@ def streak_rule(false_alarm: float, openings: int) -> tuple[int, float]:
     each = false_alarm / openings
     needed = max(1, math.ceil(math.log(each) / math.log(lowest)))
     return needed, min(highest, each ** (1 / needed))
+
+
+def _is_certain(finding: Finding, level: float) -> bool:
+    """Whether a fault needs no second look, which might miss it if it comes and goes."""
+    if finding.kind == "outlier":
+        # This p-value is a bound that holds under any dependence, however small it is.
+        return (finding.p_value or 0.0) <= level
+    return finding.p_value is None and finding.kind in ("support", "loop", "chain dependence")
 
 
 def _held_to(report: Report, wanted: float | None) -> Report:

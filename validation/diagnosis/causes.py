@@ -54,6 +54,11 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
             )
     if analysis.draws.divergences:
         return "Divergent transitions keep the sampler out of part of the posterior."
+    if findings[0].kind == "tails" and (findings[0].size or 0) < 0:
+        return (
+            "The run did not reach the tails. A right kernel can be that slow there, if its "
+            "proposals are too light-tailed; check_kernel tells the two apart."
+        )
     if findings[0].kind == "location":
         return "A different density was sampled: check the prior, the Jacobian and the data."
     return None

@@ -19,6 +19,7 @@ from validation.targets.rounding import blurred, relative_precision
 from validation.targets.scoring import normalised_weights, pieces, pooled, select
 
 _MOST_ROUNDED_OUT = 1000
+_LEAST_WEIGHT = 0.1
 
 
 def without_weightless(draws: Draws) -> Draws:
@@ -82,9 +83,11 @@ def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -
     The bound adds up the chances of all draws, so it holds under any dependence, and can fail a
     chain that is stuck far away. `slack` is an error of location and scale to forgive.
     """
-    if scores.weights is not None:
-        return []
     tests = scores.size * (len(scores.z) + len(scores.blocks))
+    if scores.weights is not None:
+        # A wide proposal does go far out, but with little weight.
+        scores = replace(scores, z=scores.z * (scores.weights >= _LEAST_WEIGHT))
+        tests = round(tests / _LEAST_WEIGHT)
     level = false_alarm * OUTLIER_SHARE / tests
     distances = np.maximum(scores.z.max(axis=(1, 2)), -scores.z.min(axis=(1, 2)))
     row = int(distances.argmax())

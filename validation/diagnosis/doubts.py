@@ -11,6 +11,7 @@ from validation.diagnosis.wording import round_up
 from validation.draws import Draws
 from validation.statistics.battery import NARROWEST_BAND
 from validation.statistics.mixing import weight_tail_index
+from validation.statistics.repeats import Repeats, find_echo
 from validation.statistics.scores import Scores
 from validation.targets import Target
 
@@ -21,6 +22,7 @@ LARGEST_RHAT = 1.1
 COARSEST_SHIFT = 0.5
 _ENOUGH_RUNS = 12
 _STUCK_VARIANCE = 0.02
+_FEWEST_CHANGES = 100
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,26 @@ def untestable(scores: Scores) -> Doubt | None:
     if scores.weights is not None and (index := weight_tail_index(scores.weights)) > 0.5:
         return Doubt(
             f"A few weights dominate (Pareto shape {index:.2f}, above 0.5), so the error of a "
-            "weighted mean cannot be estimated. Use a wider proposal."
+            "weighted mean cannot be estimated. Use a proposal closer to the target, with "
+            "heavier tails."
         )
+    return None
+
+
+def too_few_changes(draws: Draws, target: Target) -> Doubt | None:
+    """A discrete value's score is partly random, so it seems to move when the chain does not."""
+    for name in filter(target.is_discrete, target.shapes):
+        x = draws.values[name]
+        changes = (x[:, 1:] != x[:, :-1]).sum(axis=1)
+        total = changes.sum(axis=0)
+        index = tuple(map(int, np.unravel_index(total.argmin(), total.shape)))
+        growth = max(2, 4 * _FEWEST_CHANGES / max(total[index], 4))
+        needed = int(round_up(x.shape[0] * x.shape[1] * growth))
+        if total[index] < _FEWEST_CHANGES:
+            changed = f"{target.label(name, index)} changes its value only {total[index]} times"
+            return Doubt(f"{changed}; a verdict needs {_FEWEST_CHANGES}.", needed)
+        if not changes.all():
+            return Doubt(f"{name} never changes in one of the chains.", needed)
     return None
 
 
@@ -61,7 +81,7 @@ def too_coarse(scores: Scores) -> Doubt | None:
 def too_little(analysis: Analysis) -> Doubt | None:
     """Why a run in which no error was found has not earned a pass."""
     scores, mixing = analysis.scores, analysis.mixing
-    if stuck := _stuck(analysis.draws, analysis.target, scores):
+    if stuck := _stuck(analysis.target, scores):
         return stuck
     shift = (analysis.resolution.shift or 0) - analysis.tolerance
     slowest = int(analysis.ess.argmin())
@@ -97,15 +117,27 @@ def too_little(analysis: Analysis) -> Doubt | None:
     return None
 
 
-def _stuck(draws: Draws, target: Target, scores: Scores) -> Doubt | None:
+def repetitive(analysis: Analysis, repeats: Repeats) -> Doubt | None:
+    """A standstill or an echo, which makes a run worth less than its estimated error says."""
+    if repeats.freeze:
+        chain, start, length = repeats.freeze
+        return Doubt(
+            f"Chain {chain} stands still for {length:,} draws from draw {start}, far longer than "
+            "anywhere else, so the sampler can get stuck."
+        )
+    row = find_echo(analysis.scores.z[: analysis.scores.natural or None])
+    if row is None:
+        return None
+    return Doubt(
+        f"The draws of {analysis.name(row)} repeat an earlier stretch, or its mirror image. Look "
+        "for a reused seed, or draws that were joined twice."
+    )
+
+
+def _stuck(target: Target, scores: Scores) -> Doubt | None:
     if scores.kind == "independent":
         return None
     variances = np.array([row.var(axis=1) for row in scores.z])
-    for row, coordinate in enumerate(target.natural):
-        if target.is_discrete(coordinate.variable):
-            # A discrete value's score is partly random, so it moves even when the chain does not.
-            x = draws.values[coordinate.variable][:, :, *coordinate.index]
-            variances[row] = (x != x[:, :1]).any(axis=1)
     row, chain = divmod(int(variances.argmin()), variances.shape[1])
     if variances[row, chain] >= _STUCK_VARIANCE:
         return None

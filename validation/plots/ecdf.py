@@ -84,7 +84,7 @@ def difference(scalar: Scalar, kind: Kind, probability: float) -> Difference:
         natural=1,
         kind=kind,
         weights=scalar.weights.astype(np.float32),
-        copies=None if scalar.is_discrete else find_repeats([scalar.values], stretch=16).copies,
+        copies=None if scalar.is_discrete else find_repeats([scalar.values]).copies,
     )
     shares = np.bincount(ranks.ravel(), scalar.weights.ravel(), len(points) + 1) / ranks.size
     errors = shares.cumsum()[:-1] - levels

@@ -131,7 +131,7 @@ def _test(
     # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
     chosen = scores.kind in ("chains", "ensemble")
     df = max(band / (1 + chosen / len(scores.z) ** 2), NARROWEST_BAND)
-    allowed = family.response * tolerance * (1 + tolerance) + family.slack
+    allowed = family.response * tolerance * (1 + tolerance) + family.slack + _unseen(scores)
     excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
     return Outcome(
         family=family,
@@ -143,6 +143,14 @@ def _test(
         share=share,
         p_values=np.minimum(2 * special.stdtr(df, -excess / errors) / share, 1),
     )
+
+
+def _unseen(scores: Scores) -> float:
+    """How far a mean can be off because a weighted run has yet to reach the target's tails.
+
+    They hold about the mass of the heaviest draw so far, and a feature is up to ten there.
+    """
+    return 0.0 if scores.weights is None else 10 * (float(scores.weights.max()) - 1) / scores.size
 
 
 def _trusted_variance(

@@ -88,8 +88,8 @@ def _disagreeing(spectra: list[Spectrum]) -> int | None:
 
 def weight_tail_index(weights: NDArray[np.floating]) -> float:
     """Hill's estimate of the weights' Pareto shape. Above 1/2, their variance is infinite."""
-    ordered = np.sort(weights.ravel())
+    ordered = np.sort(weights[weights > 0])
     tail = int(min(len(ordered) / 5, 3 * len(ordered) ** 0.5))
-    if ordered[-tail - 1] == 0:
+    if tail < 5:
         return np.inf
     return float(np.log(ordered[-tail:] / ordered[-tail - 1]).mean())

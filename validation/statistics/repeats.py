@@ -8,8 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
+
+from validation.statistics.scores import Series, chunks
 
 _KEY_COLUMNS = 8
+# Nearer lags hold the ordinary autocorrelation of a chain.
+_NEAREST_ECHO = 100
 
 
 @dataclass(frozen=True)
@@ -22,33 +27,68 @@ class Repeats:
         For each draw, how many equal draws lie elsewhere than beside it. None if there are none.
     replay
         The (chain, draw) at which a long stretch begins, and where the same stretch begins again.
+    freeze
+        The chain, first draw and length of a standstill that is far longer than the others.
     """
 
     copies: NDArray[np.float32] | None = None
     replay: tuple[tuple[int, int], tuple[int, int]] | None = None
+    freeze: tuple[int, int, int] | None = None
 
 
-def find_repeats(arrays: Iterable[NDArray[Any]], stretch: int) -> Repeats:
-    """Look for equal draws, and for `stretch` moves in a row (a power of two) that recur."""
+def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repeats:
+    """Look for equal draws. With `adjacent`, those that lie side by side count as copies too."""
     keys = _keys(arrays)
     flat = keys.ravel()
     starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
     lengths = np.diff(starts, append=flat.size)
-    states, state = np.unique(flat[starts], return_inverse=True)
-    if len(states) == len(starts):
-        return Repeats()
-    elsewhere = np.bincount(state, lengths)[state] - lengths
+    freeze = _freeze(starts, lengths, keys.shape[1])
+    state = np.unique_inverse(flat[starts]).inverse_indices
+    elsewhere = np.bincount(state, lengths)[state] - (1 if adjacent else lengths)
+    if not elsewhere.any():
+        return Repeats(freeze=freeze)
     copies = np.repeat(elsewhere, lengths).reshape(keys.shape).astype(np.float32)
 
     windows = _mix(flat[starts] + lengths.astype(np.uint64))
-    for width in 2 ** np.arange(stretch.bit_length() - 1):
+    for width in (1, 2, 4, 8):  # each hash comes to cover 16 moves, which cannot recur by chance
         windows = _mix(windows[:-width]) + windows[width:]
     _, first, window = np.unique(windows, return_index=True, return_inverse=True)
     again = np.flatnonzero(first[window] != np.arange(len(windows)))
     if not len(again):
-        return Repeats(copies)
+        return Repeats(copies, freeze=freeze)
     origin, replay = int(starts[first[window[again[0]]]]), int(starts[again[0]])
     return Repeats(copies, (divmod(origin, keys.shape[1]), divmod(replay, keys.shape[1])))
+
+
+def _freeze(
+    starts: NDArray[np.intp], lengths: NDArray[np.intp], draws: int
+) -> tuple[int, int, int] | None:
+    longest = int(lengths.argmax())
+    if lengths[longest] < max(30, draws / 20) or lengths[longest] < 10 * np.quantile(lengths, 0.99):
+        return None
+    return *divmod(int(starts[longest]), draws), int(lengths[longest])
+
+
+def find_echo(z: Series) -> int | None:
+    """A coordinate whose ups and downs recur later, in another chain, mirrored or backwards.
+
+    Unlike `find_repeats`, this sees a loop in one coordinate alone, or under a little noise.
+    """
+    size = z[0].size
+    if size < 4 * _NEAREST_ECHO:
+        return None
+    padded = fft.next_fast_len(size, real=True)
+    for rows in chunks(len(z), size):
+        transform = fft.rfft(np.sign(np.diff(z[rows].reshape(len(rows), -1))), padded)
+        forwards = fft.irfft(transform * transform.conj(), padded)
+        backwards = fft.irfft(transform**2, padded)
+        for matches in (forwards[:, _NEAREST_ECHO : padded // 2 + 1], backwards):
+            # Nine mean deviations are seven standard deviations.
+            noise = 9 * np.abs(matches).mean(axis=1)
+            loud = np.abs(matches).max(axis=1) > np.maximum(noise, 0.1 * forwards[:, 0])
+            if loud.any():
+                return int(rows[loud.argmax()])
+    return None
 
 
 def _keys(arrays: Iterable[NDArray[Any]]) -> NDArray[np.uint64]:

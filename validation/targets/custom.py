@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ class Whitening:
         The shape of one draw of each variable.
     inverse
         Maps (n, k) normals back to the variables. Only the kernel check needs it.
+    dim
+        The number of normals, k. By default, the number of entries in all the variables.
 
     Examples
     --------
@@ -41,21 +44,20 @@ class Whitening:
     function: Callable[[Values], ArrayLike]
     shapes: Mapping[str, tuple[int, ...]]
     inverse: Callable[[NDArray[np.float64]], Values] | None = None
+    dim: int = 0
 
-    @property
-    def dim(self) -> int:
-        """The number of standard normals."""
-        probe = {name: np.full((2, *shape), np.nan) for name, shape in self.shapes.items()}
-        return self.whiten(probe).shape[-1]
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dim", self.dim or sum(map(math.prod, self.shapes.values())))
 
     def whiten(self, values: Values) -> NDArray[np.float64]:
         count = len(next(iter(values.values())))
         with np.errstate(all="ignore"):
             z = np.asarray(self.function(values), dtype=float)
-        if z.ndim not in (1, 2) or len(z) != count:
+        if z.shape[:1] != (count,) or z.size != count * self.dim:
             raise InputError(
-                f"The whitening function must return an array shaped ({count}, k) for {count} "
-                f"draws; it returned {z.shape}. Put the draws on the first axis."
+                f"The whitening function must return an array shaped ({count}, {self.dim}) for "
+                f"{count} draws; it returned {z.shape}. Put the draws on the first axis, and pass "
+                "dim= if there are fewer normals than entries."
             )
         return z.reshape(count, -1)
 

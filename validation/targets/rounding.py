@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _SAMPLE = 128
+# So few round values are a stuck chain's starting points, not a sign of rounding.
+_FEW_VALUES = 16
 _MOST_PRINTED_DIGITS = 9
 
 
@@ -15,8 +17,7 @@ def relative_precision(x: NDArray[np.floating]) -> NDArray[np.float64]:
         precision = np.full(x.shape[1:], float(np.finfo(x.dtype).eps) / 2)
     else:
         precision = np.where((sample == sample.astype(np.float32)).all(axis=0), 2.0**-24, 2.0**-53)
-    # A few round values are a stuck chain's starting points, not a sign of rounding.
-    printed = (sample[1:] != sample[:-1]).sum(axis=0) > 16
+    printed = (sample[1:] != sample[:-1]).sum(axis=0) > _FEW_VALUES
     mantissas = sample / 10 ** np.floor(np.log10(sample))
     for digits in range(_MOST_PRINTED_DIGITS, 0, -1):
         printed &= (np.abs(mantissas - mantissas.round(digits - 1)) < 1e-13).all(axis=0)
@@ -24,6 +25,13 @@ def relative_precision(x: NDArray[np.floating]) -> NDArray[np.float64]:
             break
         precision = np.where(printed, 0.5 * 10.0 ** (1 - digits) / mantissas.min(axis=0), precision)
     return precision
+
+
+def grid_step(x: NDArray[np.floating]) -> NDArray[np.float64]:
+    """For each entry of n draws, the step of their decimals: negligible if unrounded."""
+    gaps = np.diff(np.sort(x, axis=0), axis=0)
+    step = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    return np.where((gaps > 0).sum(axis=0) > _FEW_VALUES, step, 0.0)
 
 
 def blurred(x: NDArray[np.floating], precision: ArrayLike, pattern: int = 1) -> NDArray[np.float64]:

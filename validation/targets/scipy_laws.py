@@ -13,7 +13,7 @@ from scipy import special
 
 import closedform
 from closedform import InputError
-from validation.targets.rounding import relative_precision
+from validation.targets.rounding import grid_step, relative_precision
 
 type Floats = NDArray[np.float64]
 
@@ -106,11 +106,13 @@ class Marginals:
             mass = self._call("pmf", x) * _uniforms(x)
             below, above = below - mass, above + mass
         elif not (below.all() and above.all()):
-            # Rounding puts draws on the edge of the support, where the density may be infinite.
-            precision = relative_precision(x.reshape(-1, *self.event_shape))
-            cell = np.maximum(np.abs(x) * precision, np.finfo(np.float32).tiny)
-            below = np.where(below > 0, below, self.cdf(x + cell) * _uniforms(x))
-            above = np.where(above > 0, above, self._call("sf", x - cell) * _uniforms(x))
+            # Rounding has put draws on the edge of the support, where the density may be infinite.
+            draws = x.reshape(-1, *self.event_shape)
+            edge = np.maximum(np.abs(x) * relative_precision(draws), np.finfo(np.float32).tiny)
+            cell = np.maximum(grid_step(draws) / 2, np.where((below > 0) & (above > 0), 0, edge))
+            share = _uniforms(x)
+            below = (1 - share) * self.cdf(x - cell) + share * self.cdf(x + cell)
+            above = (1 - share) * self._call("sf", x - cell) + share * self._call("sf", x + cell)
         z = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
         z = np.where(below < above, z, -z)
         return z.reshape(*x.shape[: x.ndim - len(self.event_shape)], -1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from validation.draws import Draws
 from validation.statistics.repeats import Repeats, find_repeats
@@ -18,6 +19,7 @@ type Arrays = dict[str, NDArray[Any]]
 
 _PROBE_DRAWS = 128
 _SHRINK = 0.01
+_LEVELS = (np.arange(2000) + 0.5) / 2000
 
 
 def pooled(draws: Draws) -> Arrays:
@@ -64,7 +66,7 @@ def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
     repeats = _repeats(draws, target, scores)
     # Rounding alone makes draws equal about this often, and such ties carry no dependence.
     by_chance = scores.size * np.prod(np.minimum(0.6 * rounding[scores.unrelated], 1))
-    copies = 0 if repeats.copies is None or target.all_discrete else repeats.copies.mean()
+    copies = 0 if repeats.copies is None else repeats.copies.mean()
     resampled = copies > 2 * by_chance + 0.01 / len(scores.z)
     return replace(scores, copies=repeats.copies if resampled else None), repeats
 
@@ -72,15 +74,14 @@ def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
 def _repeats(draws: Draws, target: Target, scores: Scores) -> Repeats:
     arrays = list(draws.values.values())
     if target.all_discrete:
-        # Discrete draws repeat by chance, and now and then so does a short stretch of them.
-        return find_repeats(arrays, stretch=64)
+        return Repeats()  # discrete draws repeat by chance
     if not target.is_discrete(target.coordinates[0].variable):
         # Draws that were rounded onto the edge of the support are told apart by their scores.
         arrays.append(scores.z[0])
     if scores.weights is not None:
         places = np.arange(1, scores.size + 1).reshape(scores.weights.shape)
         arrays.append(np.where(scores.weights == 0, places, 0))
-    return find_repeats(arrays, stretch=16)
+    return find_repeats(arrays, adjacent=scores.kind == "independent")
 
 
 def _probe(draws: Draws) -> slice:
@@ -123,7 +124,7 @@ def sensitivities(draws: Draws, target: Target, scores: Scores) -> NDArray[np.fl
     result[1, : scores.natural] = np.log(after / before) / np.log1p(-_SHRINK)
     for row, coordinate in enumerate(target.natural):
         if target.is_discrete(coordinate.variable):
-            x = draws.values[coordinate.variable][:, :, *coordinate.index].ravel()
-            correlation = np.corrcoef(x, scores.z[row].ravel())[0, 1] if x.std() else 0.0
+            x = target.marginal(coordinate).quantile(_LEVELS)
+            correlation = np.corrcoef(x, special.ndtri(_LEVELS))[0, 1] if x.std() else 0.0
             result[:, row] = correlation, correlation**2
     return result.clip(0.05, 1)

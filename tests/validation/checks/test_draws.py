@@ -64,6 +64,13 @@ class TestCorrectRunsPass:
         draws = {name: x.astype(np.float32) for name, x in gaussian_draws(data, rng).items()}
         assert verdict(draws, closedform.gaussian(data)) == "pass"
 
+    @pytest.mark.parametrize(("law", "decimals"), [(stats.expon(), 3), (stats.gamma(0.2), 6)])
+    def test_draws_rounded_onto_the_edge_of_the_support(self, law, decimals, rng):
+        x = law.rvs((4, 5000), random_state=rng).round(decimals)
+        assert x.min() == 0
+        assert verdict({"x": x}, {"x": law}) == "pass"
+        assert verdict({"x": np.where(rng.random(x.shape) < 0.03, 0, x)}, {"x": law}) == "fail"
+
     def test_four_printed_digits(self, rng):
         x = rng.normal(5, 0.03, (4, 20_000)).round(3)
         assert verdict({"x": x}, {"x": stats.norm(5, 0.03)}) == "pass"
@@ -115,6 +122,11 @@ class TestWeightsAndParticles:
         draws = Draws({"x": x}, log_weights=np.where(x > 0, 0, -np.inf))
         assert verdict(draws, {"x": stats.halfnorm()}) == "pass"
 
+    def test_a_far_draw_with_weight_fails(self, rng):
+        x = rng.standard_normal((1, 4000))
+        x[0, 7] = 12
+        assert verdict(Draws({"x": x}, log_weights=0 * x), SCALAR) == "fail"
+
     def test_dominant_weights_are_inconclusive(self, rng):
         x, log_weights = self.proposal(rng, (1, 5000), width=0.3)
         report = compare(Draws({"x": x}, log_weights=log_weights), SCALAR)
@@ -141,6 +153,11 @@ def one_chain_stuck(x):
     return x
 
 
+def frozen_near_the_end(x):
+    x[2, 900:] = x[2, 900]
+    return x
+
+
 NEVER_PASS = {
     "constant": lambda rng: np.zeros((4, 1000, 3)),
     "stuck at exact draws": lambda rng: np.repeat(healthy(rng, (4, 1)), 1000, axis=1),
@@ -160,6 +177,11 @@ NEVER_PASS = {
     "one chain of 32 astray": lambda rng: (
         healthy(rng, (32, 500)) + (np.arange(32) == 3)[:, None, None]
     ),
+    "looped under noise": lambda rng: (
+        np.tile(healthy(rng, (4, 900)), (1, 2, 1)) + 1e-9 * healthy(rng, (4, 1800))
+    ),
+    "played backwards": lambda rng: np.concatenate([x := healthy(rng), x[:, ::-1]], axis=1),
+    "frozen near the end": lambda rng: frozen_near_the_end(healthy(rng)),
     "sorted": lambda rng: np.sort(healthy(rng), axis=1),
 }
 
@@ -175,6 +197,30 @@ def test_degenerate_runs_never_pass(name, rng):
 @pytest.mark.parametrize("law", [stats.norm(), stats.bernoulli(0.0001), stats.poisson(1)])
 def test_constant_draws_never_pass_as_any_kind(kind, law):
     assert verdict(Draws({"x": np.zeros((16, 200))}, kind=kind), {"x": law}) != "pass"
+
+
+def test_one_looped_coordinate_never_passes(rng):
+    x = rng.standard_normal((4, 1000, 3))
+    x[:, 500:, 1] = x[:, :500, 1]
+    assert verdict({"x": x}, chains.correlated_normal(3, rho=0)[0]) != "pass"
+
+
+def test_repeats_are_not_independent_draws_whatever_is_declared(rng):
+    draws = Draws({"x": np.repeat(rng.standard_normal((1, 150)), 5, axis=1)}, kind="independent")
+    assert verdict(draws, SCALAR) == "inconclusive"
+
+
+def test_a_rare_state_that_was_seldom_visited_is_inconclusive():
+    draws = np.zeros((4, 1000), dtype=int)
+    draws[1, 200:205] = 1
+    report = compare({"k": draws}, {"k": stats.bernoulli(0.05)})
+    assert (report.verdict, report.draws_needed > draws.size) == ("inconclusive", True)
+
+
+def test_a_discrete_shift_has_its_true_size(rng):
+    report = compare({"k": rng.random((4, 5000)) < 0.15}, {"k": stats.bernoulli(0.1)})
+    shift = next(finding for finding in report.findings if finding.kind == "location")
+    assert shift.size == pytest.approx(0.05 / 0.3, abs=0.06)
 
 
 def test_looped_discrete_draws_never_pass(rng):

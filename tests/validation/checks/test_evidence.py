@@ -24,6 +24,12 @@ def test_the_bias_of_a_logarithm_is_allowed_for():
     assert verdict(unbiased + 0.4) == "fail"
 
 
+def test_rounded_estimates_are_judged():
+    estimates = (-50 + 0.05 * NOISE[:30]).round(2)
+    assert (verdict(estimates), verdict(estimates - 100)) == ("pass", "fail")
+    assert verdict(-50 + 3e-12 + 1e-13 * NOISE[:30]) == "pass"
+
+
 def test_tolerance_is_in_nats():
     estimates = -50.1 + 0.02 * NOISE[:20]
     assert (verdict(estimates), verdict(estimates, tolerance=0.15)) == ("fail", "pass")

@@ -75,6 +75,16 @@ def test_a_kernel_that_keeps_the_law_but_cannot_mix_does_not_pass(move):
     assert "hardly moved" in report.summary
 
 
+@pytest.mark.parametrize("frozen", [True, False])
+def test_a_region_that_chains_cannot_leave_does_not_pass(frozen):
+    def step(state, rng):
+        edge, uniform = stats.norm.cdf(1.5), rng.random(4000)
+        inner, outer = stats.norm.ppf([edge * uniform, edge + (1 - edge) * uniform])
+        return {"x": np.where(state["x"] < 1.5, inner, state["x"] if frozen else outer)}
+
+    assert check(step, {"x": stats.norm()}, steps=5).verdict == "inconclusive"
+
+
 def test_a_nan_fails():
     assert check(lambda state, rng: {"x": state["x"] * np.nan}).verdict == "fail"
 

@@ -42,6 +42,12 @@ def test_a_fail_must_repeat_on_fresh_runs():
     assert run(shifts=[0.3, 0.3, 0])[0].verdict == "pass"
 
 
+@pytest.mark.parametrize("fault", [np.nan, 30.0])
+def test_a_certain_fault_gets_no_second_chance(fault):
+    report, runs = run(shifts=[np.where(np.arange(1000) == 500, fault, 0), 0])
+    assert (report.verdict, len(runs)) == ("fail", 1)
+
+
 def test_the_budget_holds():
     report, runs = run(rho=0.9999, max_draws=3000)
     assert (report.verdict, runs[-1].shape[1]) == ("inconclusive", 3000)

@@ -62,7 +62,7 @@ def test_every_feature_has_mean_zero_and_its_stated_variance():
 
 
 def test_copies_leave_out_a_chain_standing_still():
-    repeats = find_repeats([np.array([[0.1, 0.1, 0.2, 0.1], [0.3, 0.3, 0.3, 0.2]])], stretch=16)
+    repeats = find_repeats([np.array([[0.1, 0.1, 0.2, 0.1], [0.3, 0.3, 0.3, 0.2]])])
     np.testing.assert_array_equal(repeats.copies, [[1, 1, 1, 2], [0, 0, 0, 1]])
     assert repeats.replay is None
 
