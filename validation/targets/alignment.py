@@ -48,7 +48,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
             "Arrays must be (chain, draw, ...): use array.swapaxes(0, 1). If you did run that many "
             "chains, wrap the mapping in validation.Draws."
         )
-    _check_limits(target, chains * length)
+    check_limits(target, chains * length)
     weights = None if draws.log_weights is None else _log_weights(draws.log_weights, run)
     aligned = replace(draws, values=values, log_weights=weights, labels=labels)
     return aligned, replace(target, labels=labels)
@@ -119,7 +119,8 @@ def _log_weights(log_weights: Any, run: tuple[int, ...]) -> NDArray[np.float64]:
     return array
 
 
-def _check_limits(target: Target, size: int) -> None:
+def check_limits(target: Target, size: int) -> None:
+    """Refuse a run of `size` draws that is too large to compare."""
     dim = target.dim
     if dim > MAX_DIMENSIONS or dim * size > MAX_VALUES:
         raise InputError(
