@@ -1,6 +1,5 @@
 """PyMC's own samplers, on the PyMC twin."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -46,9 +45,7 @@ def smc(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
     """`pm.sample_smc`, with `draws` particles in each run."""
     if isinstance(problem.exact, Posterior) and not problem.exact.has_evidence:
         raise NotApplicable("SMC starts from draws of the prior, and this prior is improper.")
-    with problem.twin() as model, warnings.catch_warnings():
-        # This is about the speed of the first draw from the prior, and no user can act on it.
-        warnings.filterwarnings("ignore", "Numba will use object mode")
+    with problem.twin() as model:
         # PyMC would put every particle at a variable's initial value, and not draw its prior.
         for variable in model.free_RVs:
             model.set_initval(variable, None)

@@ -45,5 +45,5 @@ def walk(
         x = np.where(accept[:, None], proposal, x)
         log_p = np.where(accept, proposal_log_p, log_p)
         path[:, step] = x
-        accepted += accept.sum()
-    return path, float(accepted / (len(x) * steps))
+        accepted += int(accept.sum())
+    return path, accepted / (len(x) * steps)

@@ -10,6 +10,8 @@ from typing import Any
 
 import cloudpickle
 
+from closedform import InputError
+
 # cloudpickle keeps one list of by-value modules for the whole process.
 _REGISTRY_LOCK = threading.Lock()
 
@@ -21,6 +23,12 @@ def dumps(value: object) -> bytes:
     with _REGISTRY_LOCK:
         try:
             pickler.dump(value)
+        except Exception as error:
+            raise InputError(
+                "The sampler and the problems must be picklable to reach another process: "
+                f"{error}. Create that object inside the function that uses it, or pass "
+                "time_limit=None and no executor."
+            ) from error
         finally:
             for module in pickler.registered:
                 cloudpickle.unregister_pickle_by_value(module)

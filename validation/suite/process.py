@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -28,9 +29,13 @@ _SERVE = "import sys; from validation.suite.worker import serve; serve(sys.argv.
 
 
 class SamplerProcess:
-    """A context that starts a worker on first use, and a new one after any mishap."""
+    """A context that starts a worker on first use, and a new one after any mishap.
 
-    def __init__(self) -> None:
+    It stops waiting for the worker as soon as `is_abandoned` returns True.
+    """
+
+    def __init__(self, is_abandoned: Callable[[], bool] = lambda: False) -> None:
+        self._is_abandoned = is_abandoned
         self._worker: _Worker | None = None
 
     def __enter__(self) -> Self:
@@ -41,7 +46,7 @@ class SamplerProcess:
 
     def start(self) -> "_Worker":
         """Launch the worker unless it is running, and do not wait for it."""
-        self._worker = self._worker or _Worker()
+        self._worker = self._worker or _Worker(self._is_abandoned)
         return self._worker
 
     def attempt(self, payload: tuple[bytes, bytes], time_limit: float) -> Attempt:
@@ -58,7 +63,8 @@ class SamplerProcess:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, is_abandoned: Callable[[], bool]) -> None:
+        self._is_abandoned = is_abandoned
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._dump = Path(self._folder.name, "dump")
         self._dump.touch()
@@ -98,7 +104,7 @@ class _Worker:
             alive = self._process.poll() is None
             with suppress(queue.Empty):
                 return self._replies.get(timeout=0.1)
-            if not alive or time.monotonic() > deadline:
+            if not alive or time.monotonic() > deadline or self._is_abandoned():
                 return None
 
     def _post_mortem(self) -> Mishap:

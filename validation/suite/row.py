@@ -1,8 +1,6 @@
 """One row of a suite: sample one problem, and judge the draws."""
 
-import pickle
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -50,7 +48,11 @@ def run_row(
         if isinstance(sampler, bytes):
             assert settings.time_limit is not None
             left = settings.time_limit - sum(past.seconds["wall"] for past in attempts)
-            latest = process.attempt((sampler, dumps((problem, draws, rng))), max(left, 1e-3))
+            try:
+                arguments = dumps((problem, draws, rng))
+            except InputError as error:
+                raise _NoDraws(Mishap("error", str(error))) from error
+            latest = process.attempt((sampler, arguments), max(left, 1e-3))
         else:
             latest = attempt(sampler, problem, draws, rng)
         attempts.append(latest)
@@ -70,14 +72,6 @@ def run_row(
     times = [past.seconds[settings.clock] for past in attempts if settings.clock in past.seconds]
     seconds = sum(times) if times and len(times) == len(attempts) else None
     return replace(report, name=problem.name, seconds=seconds)
-
-
-def run_pickled_row(payload: bytes, import_paths: Sequence[str]) -> bytes:
-    """`run_row` as a task for any executor, whichever way that executor pickles."""
-    sys.path.extend(path for path in import_paths if path not in sys.path)
-    sampler, problem, settings = pickle.loads(payload)
-    with SamplerProcess() as process:
-        return dumps(run_row(sampler, problem, settings, process))
 
 
 def spoiled(mishap: Mishap) -> Report:

@@ -1,11 +1,9 @@
 """Run one sampler over many problems, under one false-alarm rate."""
 
-import pickle
 import secrets
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import get_args
 
@@ -18,10 +16,12 @@ from validation.progress import Progress
 from validation.reports.record import Report, Resolution, Verdict
 from validation.samplers import Sampler
 from validation.suite.attempt import Clock
-from validation.suite.mishaps import from_exception
+from validation.suite.parallel import run_side_by_side
 from validation.suite.pickling import dumps
 from validation.suite.process import SamplerProcess
-from validation.suite.row import Settings, run_pickled_row, run_row, spoiled
+from validation.suite.row import Settings, run_row
+from validation.targets import as_target
+from validation.targets.alignment import check_limits
 
 type Problems = str | Problem | Iterable[str | Problem] | None
 
@@ -82,7 +82,7 @@ def run_suite(
     if clock not in get_args(Clock.__value__):
         raise InputError(f'clock must be "wall" or "cpu", got {clock!r}.')
     function = samplers.get(sampler)
-    runnable = function if time_limit is None else _pickled(function)
+    runnable = function if time_limit is None else dumps(function)
     settings = Settings(
         false_alarm=false_alarm,
         draws=draws,
@@ -97,6 +97,8 @@ def run_suite(
         if executor is None and time_limit is not None:
             process.start()  # It does its imports while the problems are being built.
         chosen = select(problems)
+        for problem in chosen:
+            check_limits(as_target(problem.exact), draws)
         settings = replace(settings, false_alarm=false_alarm / len(chosen))
         if executor is None:
             rows = []
@@ -104,7 +106,7 @@ def run_suite(
                 progress(problem.name, done, len(chosen))
                 rows.append(run_row(runnable, problem, settings, process))
         else:
-            rows = _side_by_side(runnable, chosen, settings, progress, executor)
+            rows = run_side_by_side(runnable, chosen, settings, progress, executor)
     progress("done", len(chosen), len(chosen))
     report = gather(rows, "problem", false_alarm)
     return replace(report, name=name_of(sampler), notes=tuple(_notes(rows, settings)))
@@ -142,41 +144,6 @@ def name_of(sampler: str | Sampler) -> str:
 
 def _largest(sizes: Iterable[float | None]) -> float | None:
     return max((size for size in sizes if size is not None), default=None)
-
-
-def _side_by_side(
-    sampler: bytes | Sampler,
-    problems: Sequence[Problem],
-    settings: Settings,
-    progress: Progress,
-    executor: Executor,
-) -> list[Report]:
-    payloads = {problem.name: _pickled((sampler, problem, settings)) for problem in problems}
-    futures = {executor.submit(run_pickled_row, p, sys.path): name for name, p in payloads.items()}
-    rows = {}
-    try:
-        progress("sampling", 0, len(problems))
-        for future in as_completed(futures):
-            name = futures[future]
-            try:
-                rows[name] = pickle.loads(future.result())
-            except Exception as error:
-                rows[name] = replace(spoiled(from_exception(error, who="The executor")), name=name)
-            progress(name, len(rows), len(problems))
-    finally:
-        for future in futures:
-            future.cancel()
-    return [rows[name] for name in payloads]
-
-
-def _pickled(value: object) -> bytes:
-    try:
-        return dumps(value)
-    except Exception as error:
-        raise InputError(
-            f"The sampler and the problems must be picklable to reach another process: {error}. "
-            "Create that object inside the sampler, or pass time_limit=None and no executor."
-        ) from error
 
 
 def _notes(rows: Sequence[Report], settings: Settings) -> Iterator[str]:

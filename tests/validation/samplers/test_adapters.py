@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from closedform import InputError
-from validation import Problem, check_evidence, problems, run_suite, samplers
+from validation import Problem, check_evidence, check_kernel, problems, run_suite, samplers
 
 SETTINGS = {"false_alarm": 1e-4, "seed": 0, "time_limit": None}
 # One small problem for all keeps compilation short.
@@ -70,6 +70,18 @@ def test_the_generator_alone_fixes_the_draws(name):
     assert not np.array_equal(draw(0), draw(1))
 
 
+def test_the_hmc_transition_keeps_exact_draws_exact():
+    from validation.samplers.hmc import transition
+
+    problem = problems.get("mean-and-variance")
+
+    def step(x, rng):
+        return transition(problem, x, np.eye(problem.dim), 0.1, rng)[0]
+
+    report = check_kernel(step, problem, steps=40, vectorized=True, false_alarm=1e-4, seed=0)
+    assert report.verdict == "pass", report
+
+
 def test_smc_is_not_applicable_under_an_improper_prior():
     report = run_suite("pymc-smc", "mean-and-variance", **SETTINGS)
     assert report.verdict == "inconclusive"
@@ -112,6 +124,22 @@ def test_a_missing_extra_gets_the_install_command(name, monkeypatch):
 def test_an_unknown_sampler_gets_the_list():
     with pytest.raises(InputError, match=r"Unknown sampler 'nuts'\. Choose one of random-walk"):
         samplers.get("nuts")
+
+
+@pytest.mark.slow
+def test_smc_starts_from_the_prior_despite_an_initial_value():
+    def twin():
+        import pymc as pm
+
+        with pm.Model() as model:
+            pm.Normal("y", pm.Normal("x", 0, 4, initval=2), 3, observed=5)
+        return model
+
+    exact = stats.norm(3.2, 2.4)
+    problem = Problem(
+        name="own twin", exact={"x": exact}, log_density=lambda x: exact.logpdf(x[0]), twin=twin
+    )
+    assert run_suite("pymc-smc", problem, draws=400, **SETTINGS).verdict == "pass"
 
 
 @pytest.mark.slow

@@ -1,7 +1,14 @@
 """Each test that expects a pass allows a false-alarm rate of 1e-4 or less."""
 
 import multiprocessing
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import time
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from dataclasses import replace
 
 import numpy as np
@@ -136,6 +143,34 @@ def test_executors_change_no_row_and_survive_an_endless_loop(executor):
     assert untimed(report)["correlated"] == expected["correlated"]
 
 
+def test_an_interrupt_frees_the_threads_at_once(tmp_path):
+    def sampler(problem, draws, rng):
+        if problem.name == "funnel":
+            time.sleep(30)
+            finished.touch()
+
+    def interrupt(label, done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    finished = tmp_path / "finished"
+    with pytest.raises(KeyboardInterrupt), ThreadPoolExecutor(2) as pool:
+        run_suite(sampler, ["funnel", "correlated"], executor=pool, progress=interrupt)
+    assert not finished.exists()
+
+
+def test_a_broken_executor_spoils_rows_and_passes_nothing():
+    class Broken(Executor):
+        def submit(self, *task):
+            future = Future()
+            future.set_exception(BrokenExecutor("a worker died"))
+            return future
+
+    report = run_suite(exact, TWO, executor=Broken())
+    assert [part.verdict for part in report.parts] == ["inconclusive"] * 2
+    assert "a worker died" in report.parts[1].summary
+
+
 def test_progress_counts_up_to_the_total():
     calls = []
     run_suite(exact, TWO, progress=lambda *call: calls.append(call), **HERE)
@@ -149,6 +184,7 @@ def test_progress_counts_up_to_the_total():
         {"false_alarm": 1.5},
         {"draws": 0},
         {"draws": 10.5},
+        {"draws": 10**12},
         {"max_draws": 10},
         {"tolerance": -1},
         {"seed": -1},
