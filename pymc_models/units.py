@@ -62,7 +62,7 @@ def noise_units(
     if prior is not None and w is not None:
         from_prior = solve(dense_root(prior.weights), w - prior.loc, lower=True)
         from_data = data.target - data.factor @ w
-        squares += from_data @ from_data + from_prior @ from_prior + 2 * prior.scale
+        squares += float(from_data @ from_data + from_prior @ from_prior) + 2 * prior.scale
         rows = data.count + 2 * prior.shape
     return StandardiseVariance(squares / rows, rows)
 

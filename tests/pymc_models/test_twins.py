@@ -1,4 +1,4 @@
-"""The twins against the exact answers. Statistical tests have a false-alarm rate of 1e-4 or less."""
+"""The twins against the exact answers. No test has a false-alarm rate above 1e-4."""
 
 import numpy as np
 import pandas as pd

@@ -17,27 +17,28 @@ from validation.models.sampling import Seed, as_generator, sample_nuts
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
 from validation.targets import as_target
+from validation.targets.alignment import check_limits
 
 _PASS, _FAIL, _UNSURE = Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE
 
 # By the verdicts on the model's posterior and on the draws.
 _SUMMARIES = {
     (_PASS, _PASS): "The model has the exact posterior, and the sampler's draws agree with it.",
-    (_PASS, _FAIL): "The sampler is at fault: the model has the exact posterior, but its draws do not.",
+    (_PASS, _FAIL): "The sampler is at fault: the model is right, but the draws are wrong.",
     (_PASS, _UNSURE): "The model has the exact posterior. The sampler's run could not be judged.",
-    (_FAIL, _FAIL): "The model is at fault: its posterior is not the exact one, and the draws show it.",
+    (_FAIL, _FAIL): "The model is at fault: its posterior is wrong, and the draws show it.",
     (_FAIL, _PASS): (
         "The model is at fault: its posterior is not the exact one, although these draws do not "
         "show it."
     ),
     (_FAIL, _UNSURE): "The model is at fault: its posterior is not the exact one.",
-    (_UNSURE, _PASS): "The draws agree with the exact posterior, but the density could not be checked.",
+    (_UNSURE, _PASS): "The draws show no error, but the density could not be checked.",
     (_UNSURE, _FAIL): (
         "The draws are wrong. The density could not be checked, so the fault may lie with the "
         "model or with the sampler."
     ),
     (_UNSURE, _UNSURE): "Neither the model's density nor the sampler's run could be judged.",
-}  # fmt: skip
+}
 
 
 def check(
@@ -93,6 +94,7 @@ def check(
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
     target, space, rng = as_target(exact), UnconstrainedModel(model), as_generator(seed)
+    check_limits(target, draws * chains)
 
     if progress:
         progress("Checking the density", 0, 1)

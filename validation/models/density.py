@@ -1,6 +1,5 @@
 """Is the model right? Its log density, less the exact log posterior, must be constant."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +8,14 @@ import pymc as pm
 from validation.models.gap import NotComparable
 from validation.models.gap.chart import Chart
 from validation.models.gap.diagnosis import describe_gap
-from validation.models.gap.evidence import why_unnormalised
-from validation.models.gap.measurement import COARSE, Measurement
+from validation.models.gap.evidence import judge_constant
+from validation.models.gap.measurement import COARSE
 from validation.models.gap.support import support_findings
 from validation.models.gap.survey import Survey, survey
 from validation.models.graphs.functions import UnconstrainedModel
-from validation.reports.record import Finding, Report, Row, Verdict
+from validation.reports.record import Report, Verdict
 from validation.targets import as_target
 
-EVIDENCE = "log marginal likelihood"
 # The rest may lie so far out in a heavy tail that floating point says nothing about them.
 _RESOLVED_SHARE = 0.8
 
@@ -50,7 +48,7 @@ def check_density(
 
         model log density(u) - log |det f'(u)| - exact log posterior(θ) = log evidence.
 
-    The left side is evaluated at about 150 points that cover the exact posterior out to five
+    The left side is evaluated at 130 or more points that cover the exact posterior out to five
     standard deviations. The tolerance at each is a bound on its own rounding error.
 
     Examples
@@ -91,7 +89,8 @@ def _judge(chart: Chart, found: Survey, normalised: bool | None) -> Report:
         where = chart.describe(chart.exact.unwhiten(found.unreached))
         return _inconclusive(
             f"No point of the model was found for {len(found.unreached)} of {found.targets} values "
-            f"from the exact posterior, as at {where}. The model may be unable to reach them."
+            f"from the exact posterior, as at {where}. The model may be unable to reach them, "
+            "or the posterior too ill-conditioned for the search."
         )
     if found.resolved < _RESOLVED_SHARE * found.targets:
         return _inconclusive(
@@ -110,50 +109,7 @@ def _judge(chart: Chart, found: Survey, normalised: bool | None) -> Report:
         ),
         notes=(f"Rounding is too coarse at {skipped} more points.",) if skipped else (),
     )
-    return _with_evidence(report, chart, fine, normalised)
-
-
-def _with_evidence(
-    report: Report, chart: Chart, measured: Measurement, normalised: bool | None
-) -> Report:
-    """Compare the constant with the exact log marginal likelihood."""
-    posterior: Any = chart.exact.joint
-    if posterior is None or not posterior.has_evidence:
-        note = "The exact answer has no marginal likelihood to compare the constant with."
-        return replace(report, notes=(*report.notes, note))
-    best = np.argmin(measured.total_error)
-    ours, error = float(measured.gap[best]), float(measured.total_error[best])
-    excess = ours - posterior.log_evidence
-    report = replace(
-        report, rows=(Row(name=EVIDENCE, exact_mean=posterior.log_evidence, sampled_mean=ours),)
-    )
-    if abs(excess) <= error < COARSE:
-        matches = f"The constant is the exact {EVIDENCE}, to within {error:.0e}."
-        return replace(report, summary=f"{report.summary} {matches}")
-
-    differs = abs(excess) > error
-    message = f"The model's {EVIDENCE} is {ours:.8g}, which is {excess:+.3g} from the exact one."
-    if not differs:
-        message = f"Rounding is too coarse to check the {EVIDENCE}."
-    excuse = why_unnormalised(chart.model.model)
-    if normalised is False or (normalised is None and excuse):
-        note = (
-            f"{message} It {excuse or 'was declared unnormalised'}, so this is no fault, but do "
-            "not take a marginal likelihood from it."
-        )
-        return replace(report, notes=(*report.notes, note))
-    if not differs:
-        return replace(report, verdict=Verdict.INCONCLUSIVE, summary=f"{report.summary} {message}")
-    return replace(
-        report,
-        verdict=Verdict.FAIL,
-        summary="The model's posterior is right, but its marginal likelihood is not.",
-        findings=(Finding(kind="evidence", subject=EVIDENCE, message=message, size=excess),),
-        likely_cause=(
-            "A normalising constant is wrong, the data were rescaled or summarised, or the prior "
-            "differs far from the posterior. If only the posterior matters, pass normalised=False."
-        ),
-    )
+    return judge_constant(report, chart, fine, normalised)
 
 
 def _inconclusive(reason: str) -> Report:

@@ -16,6 +16,7 @@ from closedform.inputs import InputError, as_count
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.graphs.native import nutpie_model
 from validation.progress import Progress
+from validation.targets.alignment import MAX_VALUES
 
 type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
@@ -68,6 +69,11 @@ def sample_nuts(
         raise InputError(
             "NUTS needs a gradient, but the model has a discrete variable or an operation with no "
             "derivative. Use pm.sample."
+        )
+    if chains * draws * len(space.start) > MAX_VALUES:
+        raise InputError(
+            f"{chains:,} chains of {draws:,} draws in {len(space.start):,} dimensions are past the "
+            f"limit of {MAX_VALUES:,} values. Ask for fewer draws."
         )
     functions = {name: space.function_of(name) for name in var_names or space.variables}
     report = progress or (lambda *_: None)

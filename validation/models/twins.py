@@ -59,7 +59,7 @@ def check_twins(
     """
     cases = list(_cases())
     share = check_false_alarm(false_alarm) / (2 * len(cases))
-    parts = []
+    parts: list[Report] = []
     for case, rng in zip(cases, as_generator(seed).spawn(len(cases)), strict=True):
         if progress:
             progress(case.name, len(parts), len(cases))

@@ -15,7 +15,7 @@ from tests.pymc_models.cases import regression_data
 from tests.validation.models import by_hand
 from tests.validation.models.by_hand import REGRESSION
 from validation import assert_passed, check, check_twins
-from validation.models.graphs import native
+from validation.models.graphs import compiling
 from validation.models.sampling import sample_nuts
 
 careful = partial(check, false_alarm=1e-4, seed=1)
@@ -86,11 +86,23 @@ def test_a_discrete_model_is_sampled_by_pymc():
 
 @pytest.mark.parametrize(
     "option",
-    [{"draws": 0}, {"false_alarm": 5}, {"tolerance": -1}, {"sampler": "nuts"}, {"seed": -1}],
+    [
+        {"draws": 0},
+        {"draws": 10**12},
+        {"false_alarm": 5},
+        {"tolerance": -1},
+        {"sampler": "nuts"},
+        {"seed": -1},
+    ],
 )
 def test_bad_options(option):
     with pytest.raises(closedform.InputError, match=next(iter(option))):
         check(by_hand.regression(), REGRESSION, **option)
+
+
+def test_a_run_too_large_for_memory_is_refused():
+    with pytest.raises(closedform.InputError, match="past the limit"):
+        sample_nuts(by_hand.regression(), draws=10**12)
 
 
 def test_the_seed_fixes_the_draws():
@@ -100,9 +112,9 @@ def test_the_seed_fixes_the_draws():
 
 
 def test_refits_share_one_compilation_but_not_their_data(monkeypatch):
-    compiled, original = [], native.compile_log_density
+    compiled, original = [], compiling.compile_log_density
     monkeypatch.setattr(
-        native, "compile_log_density", lambda *a: compiled.append(1) or original(*a)
+        compiling, "compile_log_density", lambda *a: compiled.append(1) or original(*a)
     )
     for seed in range(5):
         data = regression_data(20 + seed, 4, seed)

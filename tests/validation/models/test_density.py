@@ -241,6 +241,17 @@ class TestConstant:
         assert report.findings[0].size == pytest.approx(-len(T) * np.log(2))
         assert check_density(model, REGRESSION, normalised=False)
 
+    def test_with_no_data_it_shows_a_distant_second_mode(self):
+        with pm.Model() as model:
+            pm.NormalMixture("x", [0.75, 0.25], [0, 1000], 1)
+        report = failure(model, {"x": stats.norm()}, "support")
+        assert report.findings[0].size == pytest.approx(0.75)
+
+    def test_a_transform_may_cut_mass_away(self):
+        with pm.Model() as model:
+            pm.Normal("x", transform=pm.distributions.transforms.log, initval=1)
+        assert_passed(check_density(model, {"x": stats.halfnorm()}))
+
 
 class TestWhereItCannotApply:
     def test_auxiliary_variable(self):

@@ -1,13 +1,91 @@
-"""What a constant gap says about the model's marginal likelihood."""
+"""What the size of a constant gap says: the model's marginal likelihood, or its total mass."""
 
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
 import pymc as pm
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 from pymc.distributions.custom import CustomDistRV
+from pymc.distributions.transforms import _default_transform
 
 from pymc_models.distributions.improper import ImproperRV
+from validation.models.gap.chart import Chart
+from validation.models.gap.measurement import COARSE, Measurement
+from validation.reports.record import Finding, Report, Row, Verdict
+
+_EVIDENCE = "log marginal likelihood"
 
 
-def why_unnormalised(model: pm.Model) -> str | None:
+def judge_constant(
+    passed: Report, chart: Chart, measured: Measurement, normalised: bool | None
+) -> Report:
+    """Amend the report on a model whose gap is constant."""
+    model, posterior = chart.model.model, chart.exact.joint
+    best = np.argmin(measured.total_error)
+    constant, error = float(measured.gap[best]), float(measured.total_error[best])
+    excuse = {None: _why_unnormalised(model), True: None, False: "is declared unnormalised"}
+    if not model.observed_RVs and not model.potentials:
+        if excuse[normalised] or abs(constant) <= error or _restricts_a_variable(model):
+            return passed
+        return _mass_elsewhere(constant)
+    if not getattr(posterior, "has_evidence", False):
+        return _noted(
+            passed,
+            "The exact answer has no marginal likelihood to compare the constant with, so a "
+            "second mode far from the posterior could go unseen.",
+        )
+    return _against_evidence(passed, constant, error, posterior, excuse[normalised])
+
+
+def _against_evidence(
+    passed: Report, constant: float, error: float, posterior: Any, excuse: str | None
+) -> Report:
+    row = Row(name=_EVIDENCE, exact_mean=posterior.log_evidence, sampled_mean=constant)
+    report, excess = replace(passed, rows=(row,)), constant - posterior.log_evidence
+    if abs(excess) <= error < COARSE:
+        matches = f"The constant is the exact {_EVIDENCE}, to within {error:.0e}."
+        return replace(report, summary=f"{report.summary} {matches}")
+
+    differs = abs(excess) > error
+    message = f"The model's {_EVIDENCE} is {constant:.8g}, {excess:+.3g} from the exact one."
+    if not differs:
+        message = f"Rounding is too coarse to check the {_EVIDENCE}."
+    if excuse:
+        advice = "so this is no fault, but do not take a marginal likelihood from it"
+        return _noted(report, f"{message} The model {excuse}, {advice}.")
+    if not differs:
+        return replace(report, verdict=Verdict.INCONCLUSIVE, summary=f"{report.summary} {message}")
+    return replace(
+        report,
+        verdict=Verdict.FAIL,
+        summary="The model's posterior is right, but its marginal likelihood is not.",
+        findings=(Finding(kind="evidence", subject=_EVIDENCE, message=message, size=excess),),
+        likely_cause=(
+            "A normalising constant is wrong, the data were rescaled or summarised, or the prior "
+            "differs far from the posterior. If only the posterior matters, pass normalised=False."
+        ),
+    )
+
+
+def _mass_elsewhere(constant: float) -> Report:
+    """With no data, a normalised model's density must be the exact one, constant and all."""
+    share = float(np.exp(constant))
+    message = f"Where the exact distribution lies, the model has {share:.8g} times its density."
+    return Report(
+        check="density",
+        verdict=Verdict.FAIL,
+        summary="The model's distribution has the right shape here, but not the right mass.",
+        findings=(Finding(kind="support", subject="total mass", message=message, size=share),),
+        likely_cause="The rest of the model's mass lies far away, as in a second mode.",
+    )
+
+
+def _noted(report: Report, note: str) -> Report:
+    return replace(report, notes=(*report.notes, note))
+
+
+def _why_unnormalised(model: pm.Model) -> str | None:
     """What may keep the model's density from integrating to the marginal likelihood."""
     if model.potentials:
         return f"has the Potential {model.potentials[0].name}"
@@ -16,4 +94,12 @@ def why_unnormalised(model: pm.Model) -> str | None:
             return f"gives {variable.name} an improper prior"
         if isinstance(variable.owner.op, CustomDistRV):
             return f"gives {variable.name} a density of its own making"
-    return None if model.observed_RVs else "observes no data"
+    return None
+
+
+def _restricts_a_variable(model: pm.Model) -> bool:
+    """Might a transform, such as `ordered`, cut mass away without making up for it?"""
+    return any(
+        type(model.rvs_to_transforms[rv]) is not type(_default_transform(rv.owner.op, rv))
+        for rv in model.free_RVs
+    )

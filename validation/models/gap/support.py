@@ -35,7 +35,7 @@ def _finding(words: str, chart: Chart, values: dict, among: list[str] | None = N
 
 
 def _beyond_transform(chart: Chart, name: str, targets: np.ndarray) -> np.ndarray:
-    """Which targets a free variable's own transform has no real image for, as log has none for -1."""
+    """Which targets have no image under a free variable's transform, as -1 has none under log."""
     model, variable = chart.model.model, chart.model.variables[name]
     transform = model.rvs_to_transforms.get(variable)
     unknown = np.zeros(len(targets), dtype=bool)
@@ -45,6 +45,6 @@ def _beyond_transform(chart: Chart, name: str, targets: np.ndarray) -> np.ndarra
     image = transform.forward(value, *variable.owner.inputs)
     if set(ancestors([image])) & set(model.basic_RVs):
         return unknown
-    # Only elementwise transforms: a Cholesky factor can also be NaN through rounding.
     images = [evaluate([image], {value: x})[0] for x in chart.as_in_model(name, targets)]
+    # Only elementwise transforms count: a Cholesky factor can also be NaN through rounding.
     return np.array([x.size == targets[0].size and np.isnan(x).any() for x in images])

@@ -4,6 +4,7 @@ It can also disturb every intermediate result by a few units in the last place. 
 outputs then move measures their rounding error (stochastic arithmetic).
 """
 
+import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from pytensor.tensor.random.type import RandomType
 
 # About twenty times the typical error of one rounding.
 _DISTURBANCE_IN_EPS = 4
+# Two threads that changed the same global settings could each restore the other's.
+_SETTINGS_LOCK = threading.RLock()
 
 
 class Values(dict[Variable, Any]):
@@ -33,7 +36,11 @@ class Values(dict[Variable, Any]):
 @contextmanager
 def interpreting() -> Iterator[None]:
     """Let overflow give inf or NaN in silence, and keep inner graphs from being compiled."""
-    with pytensor.config.change_flags(mode="FAST_COMPILE"), warnings.catch_warnings():
+    with (
+        _SETTINGS_LOCK,
+        pytensor.config.change_flags(mode="FAST_COMPILE"),
+        warnings.catch_warnings(),
+    ):
         warnings.simplefilter("ignore", RuntimeWarning)
         yield
 
@@ -70,7 +77,7 @@ def run_node(node: Apply, inputs: list[Any], rng: np.random.Generator | None = N
 def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     op = node.op
     if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
-        return [_substitute(op.core_op, *inputs)]
+        return [substitute(op.core_op, *inputs)]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
     storage: list[list[Any]] = [[None] for _ in node.outputs]
@@ -82,6 +89,7 @@ def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
     """`x` with more than the error of a computation that sums so many terms for each entry."""
     if not isinstance(x, np.ndarray | np.generic) or x.dtype.kind != "f":
         return x
+    x = np.asarray(x)
     size = np.finfo(x.dtype).eps * max(_DISTURBANCE_IN_EPS, np.sqrt(terms) / 4)
     # Small whole numbers are exact, and may be counts or exponents.
     inexact = (x != np.rint(x)) | (np.abs(x) > 2**24)
@@ -90,12 +98,14 @@ def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
     return np.asarray(x * np.add(1, error, dtype=x.dtype))
 
 
-def _substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+def substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A batch of triangular solves, a row at a time. PyTensor would loop over the batch."""
     if op.b_ndim == 1:
         b = b[..., None]
     d = A.shape[-1]
-    x = np.empty(np.broadcast_shapes(A.shape[:-2], b.shape[:-2]) + b.shape[-2:])
+    x = np.empty(
+        np.broadcast_shapes(A.shape[:-2], b.shape[:-2]) + b.shape[-2:], np.result_type(A, b)
+    )
     for i in range(d) if op.lower else reversed(range(d)):
         solved = slice(i) if op.lower else slice(i + 1, d)
         rest = b[..., i, :] - (A[..., i : i + 1, solved] @ x[..., solved, :])[..., 0, :]

@@ -1,4 +1,4 @@
-"""Hands a compiled log density to nutpie as a C function, with the data passed by address.
+"""Hands a compiled log density to nutpie to sample, with the data passed by address.
 
 `nutpie.compile_pymc_model` does the same, but for one model at a time, and it also compiles the
 initial point and every Deterministic, which takes longer than the log density does.
@@ -6,49 +6,25 @@ initial point and every Deterministic, which takes longer than the log density d
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
 
-import numba
 import numpy as np
-import pytensor
-from numba.types import CPointer, double, int64, uint64, voidptr
 from nutpie.compile_pymc import CompiledPyMCModel
-from pytensor.graph import Variable
 
-_VECTOR = CPointer(double)
+from validation.models.graphs.compiling import CFunction, assemble
 
-# nutpie takes a positive status for a divergence. Numba cannot spread a list of arrays of mixed
-# shapes over arguments, so the call is written out.
-_WRAPPER = """
-def log_density(dim, point, gradient, logp, addresses):
-    try:
-        value, slope = function(carray(point, {dim}), {data})
-    except Exception:
-        return 1
-    logp[0] = total = value.item()
-    for i in range({dim}):
-        gradient[i] = slope[i]
-        total += slope[i]
-    return 0 if np.isfinite(total) else 1
+# nutpie calls this to turn a point into the values to record.
+_COPY_POINT = """
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+define i64 @function(i64 %dim, i64 %recorded, ptr %point, ptr %record, ptr %addresses) {
+%bytes = mul i64 %dim, 8
+call void @llvm.memcpy.p0.p0.i64(ptr %record, ptr %point, i64 %bytes, i1 false)
+ret i64 0
+}
 """
 
 
-def compile_log_density(
-    logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
-) -> Any:
-    """A C function that gives `logp` and its gradient."""
-    function = pytensor.function(
-        [point, *data], [logp, gradient], mode="NUMBA", on_unused_input="ignore"
-    )
-    arrays = [f"carray(addresses[{i}], {x.type.shape}, np.{x.dtype})" for i, x in enumerate(data)]
-    scope: dict[str, Any] = {"function": function.vm.jit_fn, "carray": numba.carray, "np": np}
-    exec(_WRAPPER.format(dim=point.type.shape[0], data=", ".join(arrays)), scope)
-    signature = int64(uint64, _VECTOR, _VECTOR, _VECTOR, CPointer(voidptr))
-    return numba.cfunc(signature)(scope["log_density"])
-
-
 def nutpie_model(
-    log_density: Any, data: Sequence[np.ndarray], dim: int, start: Callable[[int], np.ndarray]
+    log_density: CFunction, data: Sequence[np.ndarray], dim: int, start: Callable[[int], np.ndarray]
 ) -> CompiledPyMCModel:
     """What `nutpie.sample` takes. Its one variable, "point", is the unconstrained vector."""
     return CompiledPyMCModel(
@@ -70,11 +46,5 @@ def nutpie_model(
 
 
 @cache
-def _copy_point() -> Any:
-    @numba.cfunc(int64(uint64, uint64, _VECTOR, _VECTOR, voidptr))
-    def copy(dim: Any, expanded: Any, point: Any, out: Any, addresses: Any) -> int:
-        for i in range(dim):
-            out[i] = point[i]
-        return 0
-
-    return copy
+def _copy_point() -> CFunction:
+    return assemble(_COPY_POINT)

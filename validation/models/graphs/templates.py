@@ -74,8 +74,8 @@ class Template:
     @cached_property
     def compiled(self) -> Any:
         """With its gradient, for nutpie."""
-        # The density check must not wait for nutpie and Numba to load.
-        from validation.models.graphs.native import compile_log_density
+        # The density check must not wait for the compilers to load.
+        from validation.models.graphs.compiling import compile_log_density
 
         return compile_log_density(self.expression, self.gradient, self.point, self.data)
 

@@ -1,0 +1,79 @@
+"""From a fresh process to a verdict on a PyMC model, against the plain way.
+
+"Plain" is the obvious model, `pm.sample` with nutpie and 4 x 1000 draws, and `az.summary`. Every
+process runs on one core. A cold run has an empty compile cache, and a warm run repeats it.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.benchmarks.timing import Ratio, is_quick, ratio_table
+
+THREADS = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+
+def run(script, size, cache):
+    """The script's own figures, and the "seconds" of its whole process."""
+    print(f"{script} {size}", file=sys.stderr)
+    command = [sys.executable, "-m", "tests.benchmarks.pymc_workloads", script, str(size)]
+    environment = os.environ | THREADS | {"PYTENSOR_FLAGS": f"base_compiledir={cache}"}
+    # As after an ordinary installation, Python's own files are compiled only once.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    environment["PYTHONPYCACHEPREFIX"] = str(cache.parent / "bytecode")
+    began = time.perf_counter()
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    seconds = time.perf_counter() - began
+    if done.returncode:
+        raise RuntimeError(f"{script} failed:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1]) | {"seconds": seconds}
+
+
+def ratios(caches, quick):
+    def pair(peer, ours, size):
+        return [run(script, size, caches / script) for script in (peer, ours)]
+
+    def whole(work, peer, runs, target):
+        return Ratio(work, peer, *(each["seconds"] for each in runs), target)
+
+    for script in ["plain_regression", "our_regression"]:
+        run(script, 50, caches / "untimed")
+    for model, work, target in [
+        ("gaussian", "Gaussian, d = 3", 2),
+        ("regression", "Regression, p = 3", 1.5),
+    ]:
+        for cache in ["cold"] if quick else ["cold", "warm"]:
+            runs = pair(f"plain_{model}", f"our_{model}", 50)
+            yield whole(f"{work}, {cache} cache", "plain", runs, target)
+
+    n = 200 if quick else 100_000
+    runs = pair("plain_gaussian", "our_gaussian", n)
+    costs = [1000 * each["sampling"] / each["ess"] for each in runs]
+    yield Ratio(f"Gaussian, N = {n:,}, 1,000 effective draws", "plain", *costs, 200)
+    yield whole(f"Gaussian, N = {n:,}, whole process", "plain", runs, 10)
+
+    count, timed = (3, 1) if quick else (100, 10)
+    simuk = count * run("simuk_refits", timed, caches / "simuk")["each"]
+    for cache in ["cold"] if quick else ["cold", "warm"]:
+        ours = run("our_refits", count, caches / "refits")["seconds"]
+        work = f"{count} refits with verdicts, whole process, {cache} cache"
+        yield Ratio(work, f"simuk, scaled from {timed} warm refits", simuk, ours, 15)
+
+    runs = pair("bare_density", "our_density", 50)
+    yield whole("Density check alone, cold cache", "a bare compile_logp script", runs, 1 / 2)
+
+
+def main():
+    quick = is_quick(__doc__)
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory() as caches:
+        print(ratio_table(list(ratios(Path(caches), quick))))
+
+
+if __name__ == "__main__":
+    main()
