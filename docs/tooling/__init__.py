@@ -1,0 +1,1 @@
+"""What the site, its tests and ``open_lessons.py`` share."""

@@ -1,0 +1,99 @@
+"""The lessons as notebooks. Building the site is what runs them in full."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.docs.lessons import FOLDER, LESSONS, ROOT, each_lesson, exercises
+
+pytestmark = pytest.mark.docs
+
+
+@pytest.fixture
+def notebooks(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    from tooling import notebooks
+
+    return notebooks
+
+
+def run(*arguments, **options):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, **options)
+
+
+@each_lesson
+@pytest.mark.parametrize("command", [["check"], ["format", "--diff"]], ids=" ".join)
+def test_ruff_accepts_the_code_and_the_solutions(lesson, command):
+    import jupytext
+
+    notebook = jupytext.read(lesson)
+    for exercise in exercises(lesson):
+        (cell,) = (cell for cell in notebook.cells if cell.source == exercise.cell.strip())
+        signature = exercise.solution.splitlines()[0]
+        stub = f"{signature}\n    raise NotImplementedError\n"
+        assert stub in cell.source
+        cell.source = cell.source.replace(stub, exercise.solution)
+    result = run(
+        *("-m", "ruff", *command, "--stdin-filename", lesson.with_suffix(".ipynb")),
+        *("--config", f"src = ['.', '{FOLDER.relative_to(ROOT).as_posix()}']"),
+        input=jupytext.writes(notebook, "ipynb"),
+        cwd=ROOT,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+@each_lesson
+def test_the_prose_uses_nothing_that_jupyter_cannot_show(lesson, notebooks):
+    for cell in notebooks.standalone(lesson).cells:
+        if cell.cell_type == "markdown":
+            assert not re.search(r"```\{|:::|\{[\w:]+\}`|\]\([^)]*\.md", cell.source)
+
+
+def test_a_download_runs_alone_with_its_slider(notebooks, tmp_path):
+    import nbclient
+
+    notebook = notebooks.standalone(LESSONS[0])
+    nbclient.execute(notebook, cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    shown = [output.get("data", {}) for output in outputs]
+    assert any("application/vnd.jupyter.widget-view+json" in data for data in shown)
+    assert shown[-1] == {"text/plain": "Exercise 3: not answered yet."}
+    assert not any(tmp_path.iterdir())
+
+
+@each_lesson
+def test_a_download_holds_its_own_checks(lesson, notebooks, tmp_path):
+    loader = notebooks.standalone(lesson).cells[1].source
+    use = f"from coursework.lesson_{notebooks.number(lesson)} import mark"
+    result = run("-", input=f"{loader}\n{use}", cwd=tmp_path, encoding="utf-8")
+    assert result.returncode == 0, result.stderr
+
+
+def test_opening_the_lessons_again_keeps_a_students_work(notebooks, tmp_path):
+    work = tmp_path / f"{LESSONS[0].stem}.ipynb"
+    work.write_text("my answers")
+    notebooks.export(tmp_path, replace=False)
+    assert work.read_text() == "my answers"
+    assert len(list(tmp_path.iterdir())) == len(LESSONS)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (r"$\frac{1}{2}$", None),
+        (r"$\frac{1}{2$", "Bad LaTeX"),
+        ("$$\n\\sigmaa^2\n$$", "Bad LaTeX"),
+        ("```{code-cell}\n1 / 0\n```", "ZeroDivisionError"),
+        ("```{code-cell}\nimport warnings\nwarnings.warn('debris')\n```", "debris"),
+    ],
+)
+def test_a_fault_in_a_page_fails_the_build(text, complaint, tmp_path):
+    header = "---\nfile_format: mystnb\nkernelspec: {name: python3}\n---\n" * ("code-cell" in text)
+    (tmp_path / "index.md").write_text(f"{header}# Page\n\n{text}\n")
+    result = run(
+        "-m", "sphinx", "-W", "-b", "dummy", "-c", ROOT / "docs", tmp_path, tmp_path / "_build"
+    )
+    assert (result.returncode == 0) == (complaint is None), result.stderr
+    assert (complaint or "") in result.stderr
