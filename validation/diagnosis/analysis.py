@@ -70,9 +70,14 @@ class Analysis:
         """The errors that would have failed, in the coordinate where that is hardest."""
         power = -special.stdtrit(self.outcomes[0].df, _MISS_RATE)
         location, scale = self.outcomes[:2]
-        shifts = location.allowed + location.margin(self.false_alarm) + power * location.errors
+        # The worst of many estimated errors is seldom too low, but a lone one often is.
+        df = location.df * len(location.errors) ** 2
+        caution = (df / special.chdtri(df, 0.75)) ** 0.5
+        shifts = location.allowed + caution * (
+            location.margin(self.false_alarm) + power * location.errors
+        )
         # An sd of r gives z^2 the mean r^2, and a standard error r^2 times as large.
-        reach = 2**0.5 * (scale.margin(self.false_alarm) + power * scale.errors)
+        reach = 2**0.5 * caution * (scale.margin(self.false_alarm) + power * scale.errors)
         squares = (1 + 2**0.5 * scale.allowed) / np.maximum(1 - reach, 1e-6)
         return Resolution(
             shift=float((shifts / self.sensitivity[0]).max()),

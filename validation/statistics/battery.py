@@ -130,7 +130,7 @@ def _test(
     errors = np.sqrt(long_run / scores.size)
     # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
     chosen = scores.kind in ("chains", "ensemble")
-    df = max(band / (1 + chosen / len(scores.z) ** 2), NARROWEST_BAND)
+    df = max(band / (1 + chosen / len(scores.z) ** 2), min(band, 5))
     allowed = family.response * tolerance * (1 + tolerance) + family.slack + _unseen(scores)
     excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
     return Outcome(

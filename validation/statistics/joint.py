@@ -12,7 +12,7 @@ from validation.statistics.families import Family, single_feature
 from validation.statistics.polynomials import polynomial
 from validation.statistics.scores import Scores, Series
 
-_FOLDS = 6
+_FOLDS = 12
 _MOST_PAIRED_CHAINS = 64
 
 

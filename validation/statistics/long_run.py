@@ -18,11 +18,11 @@ from scipy import special
 
 from validation.statistics.scores import Kind, Series
 
-MOST_ORDINATES = 512
-# A wider band would gain under 6% in power, and hide more of a slow component.
-WIDEST_BAND = 128
-# A band of a quarter of the effective draws loses about 5% of an AR(1) chain's variance.
-EFFECTIVE_DRAWS_PER_ORDINATE = 4
+MOST_ORDINATES = 1024
+# A wider band would gain under 3% in power, and hide more of a slow component.
+WIDEST_BAND = 256
+# A wider band would rest on the lag-one correction more than on the ordinates.
+EFFECTIVE_DRAWS_PER_ORDINATE = 2
 # A spectrum that falls by less than this across a fourfold band counts as flat.
 MATERIAL_FALL = 1.5
 _BAND_PER_SERIES = 32
@@ -46,7 +46,7 @@ class Spectrum:
 
 
 def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) -> Spectrum:
-    """Estimate long-run variances from every band of up to about `most` ordinates."""
+    """Estimate long-run variances of centred series, from each band of up to `most` ordinates."""
     if kind == "ensemble":
         # Walkers interact, so only their average is a chain.
         series = series.mean(axis=1, keepdims=True) * series.shape[1] ** 0.5
@@ -54,7 +54,9 @@ def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) 
     cosines = 0 if kind == "particles" else min(draws - 1, -(-most // chains))
     ordinates = _cosine_transform(series, cosines).astype(float)
     ordinates[:, :, 0] -= ordinates[:, :, 0].mean(axis=1, keepdims=True)
-    total = np.einsum("scf,scf->sf", ordinates, ordinates).cumsum(axis=1)
+    total = (np.einsum("scf,scf->sf", ordinates, ordinates) * _flattening(series, cosines)).cumsum(
+        axis=1
+    )
     df = chains * np.arange(1, cosines + 2) - 1
     return Spectrum(total[:, df > 0] / df[df > 0], df[df > 0])
 
@@ -79,7 +81,7 @@ def flat_band(
         The series in each group that are independent, and so add up as evidence.
     """
     df = groups[0].df
-    bands = np.unique(np.searchsorted(df, 2 ** np.arange(2, 10) - 1).clip(max=len(df) - 1))
+    bands = np.unique(np.searchsorted(df, 2 ** np.arange(2, 11) - 1).clip(max=len(df) - 1))
     times = [
         (group.power[:, bands] + 1e-30) / (variance[:, None] + 1e-30)
         for group, variance in zip(groups, variances, strict=True)
@@ -87,13 +89,13 @@ def flat_band(
     df = df[bands]
     slowest = np.concatenate(times).max(axis=0)
     # Few coordinates give few chances to notice a slow component, so they get a narrower band.
-    widest = min(WIDEST_BAND, _BAND_PER_SERIES * len(variances[0]))
+    widest = min(WIDEST_BAND, _BAND_PER_SERIES * len(variances[0]) ** 2)
     chosen = 0
     for band in range(1, len(df)):
         if df[band] > min(widest, size / slowest[band] / EFFECTIVE_DRAWS_PER_ORDINATE):
             break
         # A needless retreat from a wide band costs a little power; from a narrow one, the pass.
-        level = 0.1 * (df[band] / widest) ** 3
+        level = 0.2 * (df[band] / widest) ** 5
         if any(_falls(time, df, band, level, unrelated) for time in times):
             break
         chosen = band
@@ -125,6 +127,15 @@ def _falls(
         ratio > MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
         for ratio, pool, threshold in tests
     )
+
+
+def _flattening(series: Series, cosines: int) -> NDArray[np.float64]:
+    """Factors that undo the fall of the spectrum that the lag-one correlation predicts."""
+    flat = series.reshape(len(series), -1)
+    lagged = np.vecdot(flat[:, 1:], flat[:, :-1]).astype(float)
+    rho = (lagged / (np.vecdot(flat, flat) + 1e-30)).clip(0, 1 - 1 / flat.shape[1])[:, None]
+    frequencies = np.pi / series.shape[2] * np.arange(cosines + 1)
+    return 1 + rho * (2 * np.sin(frequencies / 2) / (1 - rho)) ** 2
 
 
 def _cosine_transform(series: Series, cosines: int) -> Series:
