@@ -21,7 +21,7 @@ def _add_link(app: Sphinx, doctree: nodes.document) -> None:
     page = Path(app.env.docname)
     if page.parent.name == notebooks.FOLDER.name:
         link = f'<a href="{page.name}.ipynb" download>Download this lesson as a notebook</a>'
-        html = f"<p>{link} to move the sliders and do the exercises.</p>"
+        html = f"<p>{link} to run it and do the exercises.</p>"
         doctree.next_node(nodes.section).insert(1, nodes.raw("", html, format="html"))
 
 

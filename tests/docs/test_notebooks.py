@@ -86,7 +86,7 @@ def test_opening_the_lessons_again_keeps_a_students_work(notebooks, tmp_path):
         (r"$\frac{1}{2$", "Bad LaTeX"),
         ("$$\n\\sigmaa^2\n$$", "Bad LaTeX"),
         ("```{code-cell}\n1 / 0\n```", "ZeroDivisionError"),
-        ("```{code-cell}\nimport warnings\nwarnings.warn('debris')\n```", "debris"),
+        ("```{code-cell}\nimport warnings\nwarnings.warn('debris')\n```", "stderr was found"),
     ],
 )
 def test_a_fault_in_a_page_fails_the_build(text, complaint, tmp_path):

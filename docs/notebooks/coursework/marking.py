@@ -64,7 +64,7 @@ def numbers(value: Any, what: str, shape: tuple[int, ...]) -> np.ndarray:
 
 def pair(value: Any) -> tuple[Any, Any]:
     """An answer that should have two parts."""
-    if not isinstance(value, tuple | list | np.ndarray) or np.isscalar(value) or len(value) != 2:
+    if not (isinstance(value, tuple | list) or np.ndim(value)) or len(value) != 2:
         raise Wrong("Return two things, separated by a comma.")
     return value[0], value[1]
 
