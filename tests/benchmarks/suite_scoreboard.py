@@ -69,9 +69,10 @@ def cell_text(cell):
         return outcome(cell)
     verdict = str(cell.verdict)
     if cell.verdict == "pass":
-        verdict += f" < {significant(max(cell.resolution.shift, cell.resolution.scale), 2)}"
+        coarsest = max(cell.resolution.shift, cell.resolution.scale)
+        verdict += f"<br>&lt;&nbsp;{significant(coarsest, 2)}"
     elif cell.verdict == "fail":
-        verdict = f"**fail** {significant(worst_error(cell), 2)}"
+        verdict = f"**fail**<br>{significant(worst_error(cell), 2)}"
     speed = effective_draws_per_second(cell)
     return verdict if speed is None else f"{verdict}<br>{float(f'{speed:.2g}'):,g}/s"
 
