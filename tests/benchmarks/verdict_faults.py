@@ -80,6 +80,10 @@ def development():
         "skew": bent(5, 0.8, lambda z: skewed(z, 0.03)),
         "one sd 10% low, uncorrelated": scaled(5, 0.0, one(5, 2, 0.9, 1)),
         "20 means off by 0.04 sd, uncorrelated": shifted(20, 0.0, 0.04 * alternating),
+        "one skewed coordinate of 6": bent(6, 0.3, lambda z: skewed(z, one(6, 3, -0.04, 0))),
+        "a bend between two of 5": bent(5, 0.3, lambda z: curved(z, -0.1)),
+        "the outer 2% of 2 is lost": bent(2, 0.3, lambda z: truncated(z, 0.98)),
+        "T with 30 degrees of freedom": bent(2, 0.3, lambda z: shared_scale(z, 30), extra=1),
         "a single mean off by 0.1 sd": shifted(1, 0.0, 0.1),
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from validation.statistics.scores import Series
 
-_SOFTNESS = 3.0
+_SOFTNESS = 4.5
 
 
 def _squash(z: Series) -> Series:
