@@ -51,7 +51,10 @@ def ratios(caches, quick):
             yield whole(f"{work}, {cache} cache", "plain", runs, target)
 
     n = 200 if quick else 100_000
-    runs = pair("plain_gaussian", "our_gaussian", n)
+    runs = [
+        run("plain_gaussian", n, caches / "plain_gaussian"),
+        run("our_gaussian_with_ess", n, caches / "our_gaussian"),
+    ]
     costs = [1000 * each["sampling"] / each["ess"] for each in runs]
     yield Ratio(f"Gaussian, N = {n:,}, 1,000 effective draws", "plain", *costs, 200)
     yield whole(f"Gaussian, N = {n:,}, whole process", "plain", runs, 10)

@@ -77,6 +77,11 @@ def plain_regression(n):
 
 def our_gaussian(n):
     X = rows(n)
+    checked(lambda module: module.gaussian(X))
+
+
+def our_gaussian_with_ess(n):
+    X = rows(n)
     report = checked(lambda module: module.gaussian(X))
 
     import arviz

@@ -1,35 +1,27 @@
-"""Compiles a log density and its gradient to the C function that nutpie calls.
-
-Its signature is (dim, point, gradient, logp, addresses of the data) -> status, and nutpie takes a
-positive status for a divergence. A small graph is unrolled; any other goes through Numba.
-"""
+"""Compiles the C functions that nutpie calls, with Numba, and keeps them in PyTensor's cache."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import cache
+from hashlib import sha256
+from typing import Any
 
-import llvmlite.binding as llvm
 import numba
 import numpy as np
 import pytensor
 from numba.core.types import CPointer, double, int64, uint64, voidptr
-from pytensor.graph import Variable
+from pytensor.compile import get_mode
+from pytensor.graph import FunctionGraph, Variable
+from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
 
-from validation.models.graphs.unrolling import DECLARATIONS, CannotUnroll, Listing, spelled, unroll
+_VECTOR = CPointer(double)
 
-_UNROLLED = """
-{declarations}
-define i64 @function(i64 %dim, ptr %point, ptr %gradient, ptr %logp, ptr %addresses) {{
-{body}
-%status = fptoui double {status} to i64
-ret i64 %status
-}}
-"""
-
-# Numba cannot spread a list of arrays of mixed shapes over arguments, so the call is written out.
-_WRAPPER = """
-def log_density(dim, point, gradient, logp, addresses):
+# nutpie takes a positive status for a divergence. Numba cannot spread a list of arrays of mixed
+# shapes over arguments, so the call is written out.
+_LOG_DENSITY = """
+def function(dim, point, gradient, logp, addresses):
     try:
-        value, slope = function(carray(point, {dim}), {data})
+        value, slope = graph(carray(point, {dim}), {data})
     except Exception:
         return 1
     logp[0] = total = value.item()
@@ -39,80 +31,43 @@ def log_density(dim, point, gradient, logp, addresses):
     return 0 if np.isfinite(total) else 1
 """
 
-
-class CFunction(NamedTuple):
-    """Machine code, which lives as long as its `owner`."""
-
-    address: int
-    owner: Any
+_COPY_POINT = """
+def function(dim, recorded, point, record, addresses):
+    for i in range(dim):
+        record[i] = point[i]
+    return 0
+"""
 
 
 def compile_log_density(
     logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
-) -> CFunction:
-    """By the cheaper of the two routes that can take the graph."""
-    try:
-        return by_unrolling(logp, gradient, point, data)
-    except CannotUnroll:
-        return by_numba(logp, gradient, point, data)
-
-
-def by_unrolling(
-    logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
-) -> CFunction:
-    listing = Listing()
-
-    def load(pointer: str, variable: Variable) -> np.ndarray:
-        registers = np.empty(variable.type.shape, dtype=object)
-        kind = {"float64": "double", "float32": "float"}.get(variable.dtype)
-        if kind is None:
-            raise CannotUnroll
-        for i in range(registers.size):
-            address = listing.emit(f"getelementptr {kind}, ptr {pointer}, i64 {i}")
-            x = listing.emit(f"load {kind}, ptr {{}}", address)
-            registers.flat[i] = (
-                x if kind == "double" else listing.emit("fpext float {} to double", x)
-            )
-        return registers
-
-    given = {point: load("%point", point)}
-    for i, variable in enumerate(data):
-        slot = listing.emit(f"getelementptr ptr, ptr %addresses, i64 {i}")
-        given[variable] = load(listing.emit("load ptr, ptr {}", slot).name, variable)
-    value, slopes = unroll(listing, [logp, gradient], given)
-    listing.append(f"store double {spelled(value.item())}, ptr %logp")
-    for i, slope in enumerate(slopes):
-        address = listing.emit(f"getelementptr double, ptr %gradient, i64 {i}")
-        listing.append(f"store double {spelled(slope)}, ptr {address.name}")
-    size = listing.call("fabs", sum(slopes, value.item()))
-    status = listing.select("olt", size, np.inf, 0, 1)
-    body = "\n".join(listing)
-    return assemble(_UNROLLED.format(declarations=DECLARATIONS, body=body, status=status.name))
-
-
-def by_numba(
-    logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
-) -> CFunction:
-    function = pytensor.function(
-        [point, *data], [logp, gradient], mode="NUMBA", on_unused_input="ignore"
-    )
+) -> Any:
+    """A C function of (dim, point, gradient, logp, addresses of the data) that returns a status."""
+    graph = FunctionGraph([point, *data], [logp, gradient], clone=True)
+    # In-place rewrites could overwrite the data, and gain little on graphs this small.
+    get_mode("NUMBA").excluding("inplace").optimizer.rewrite(graph)
+    _, key = numba_funcify_ensure_cache(graph)
+    # Only the whole is cached: a cached wrapper for each operation adds a fifth to the wait.
+    with pytensor.config.change_flags(numba__cache=False):
+        function, _ = numba_funcify_ensure_cache(graph)
     arrays = [f"carray(addresses[{i}], {x.type.shape}, np.{x.dtype})" for i, x in enumerate(data)]
-    scope: dict[str, Any] = {"function": function.vm.jit_fn, "carray": numba.carray, "np": np}
-    exec(_WRAPPER.format(dim=point.type.shape[0], data=", ".join(arrays)), scope)
-    vector = CPointer(double)
-    signature = int64(uint64, vector, vector, vector, CPointer(voidptr))
-    compiled: Any = numba.cfunc(signature)(scope["log_density"])
-    return CFunction(compiled.address, compiled)
+    source = _LOG_DENSITY.format(dim=point.type.shape[0], data=", ".join(arrays))
+    signature = int64(uint64, _VECTOR, _VECTOR, _VECTOR, CPointer(voidptr))
+    return _c_function(source, signature, key, graph=function, carray=numba.carray, np=np)
 
 
-def assemble(source: str) -> CFunction:
-    """Compile an LLVM module that defines @function."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    # Optimising would take longer than the sampling that it could shorten.
-    machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
-    # The global context is never freed, so it outlives the engine in any order of collection.
-    module = llvm.parse_assembly(source, llvm.get_global_context())
-    engine = llvm.create_mcjit_compiler(module, machine)
-    engine.finalize_object()
-    return CFunction(engine.get_function_address("function"), engine)
+@cache
+def compile_copy_point() -> Any:
+    """The C function with which nutpie turns a point into the values to record."""
+    return _c_function(_COPY_POINT, int64(uint64, uint64, _VECTOR, _VECTOR, voidptr), "copy")
+
+
+def _c_function(source: str, signature: Any, key: str | None, **scope: Any) -> Any:
+    """`key` identifies what `scope` computes. Without one, nothing is cached."""
+    if key is not None and pytensor.config.numba__cache:
+        parts = (source, key, pytensor.__version__, pytensor.config.numba__fastmath)
+        key = sha256(repr(parts).encode()).hexdigest()
+    else:
+        key = None
+    function = compile_numba_function_src(source, "function", globals() | scope, cache_key=key)
+    return numba.cfunc(signature, cache=key is not None)(function)

@@ -77,7 +77,7 @@ def run_node(node: Apply, inputs: list[Any], rng: np.random.Generator | None = N
 def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     op = node.op
     if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
-        return [substitute(op.core_op, *inputs)]
+        return [_substitute(op.core_op, *inputs)]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
     storage: list[list[Any]] = [[None] for _ in node.outputs]
@@ -98,14 +98,12 @@ def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
     return np.asarray(x * np.add(1, error, dtype=x.dtype))
 
 
-def substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A batch of triangular solves, a row at a time. PyTensor would loop over the batch."""
     if op.b_ndim == 1:
         b = b[..., None]
     d = A.shape[-1]
-    x = np.empty(
-        np.broadcast_shapes(A.shape[:-2], b.shape[:-2]) + b.shape[-2:], np.result_type(A, b)
-    )
+    x = np.empty(np.broadcast_shapes(A.shape[:-2], b.shape[:-2]) + b.shape[-2:])
     for i in range(d) if op.lower else reversed(range(d)):
         solved = slice(i) if op.lower else slice(i + 1, d)
         rest = b[..., i, :] - (A[..., i : i + 1, solved] @ x[..., solved, :])[..., 0, :]

@@ -5,31 +5,21 @@ initial point and every Deterministic, which takes longer than the log density d
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from typing import Any
 
 import numpy as np
 from nutpie.compile_pymc import CompiledPyMCModel
 
-from validation.models.graphs.compiling import CFunction, assemble
-
-# nutpie calls this to turn a point into the values to record.
-_COPY_POINT = """
-declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
-define i64 @function(i64 %dim, i64 %recorded, ptr %point, ptr %record, ptr %addresses) {
-%bytes = mul i64 %dim, 8
-call void @llvm.memcpy.p0.p0.i64(ptr %record, ptr %point, i64 %bytes, i1 false)
-ret i64 0
-}
-"""
+from validation.models.graphs.compiling import compile_copy_point
 
 
 def nutpie_model(
-    log_density: CFunction, data: Sequence[np.ndarray], dim: int, start: Callable[[int], np.ndarray]
+    log_density: Any, data: Sequence[np.ndarray], dim: int, start: Callable[[int], np.ndarray]
 ) -> CompiledPyMCModel:
     """What `nutpie.sample` takes. Its one variable, "point", is the unconstrained vector."""
     return CompiledPyMCModel(
         compiled_logp_func=log_density,
-        compiled_expand_func=_copy_point(),
+        compiled_expand_func=compile_copy_point(),
         initial_point_func=start,
         user_data=np.array([array.ctypes.data for array in data], dtype=np.uintp),
         shared_data=dict(enumerate(data)),  # Keeps the arrays alive.
@@ -43,8 +33,3 @@ def nutpie_model(
         _shapes={"point": (dim,)},
         _coords={},
     )
-
-
-@cache
-def _copy_point() -> CFunction:
-    return assemble(_COPY_POINT)
