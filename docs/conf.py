@@ -33,9 +33,12 @@ nb_merge_streams = True
 
 default_role = "py:obj"
 autodoc_default_options = {"members": True}
+autodoc_inherit_docstrings = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_use_ivar = True
+# Otherwise the word "shape" in a type would link to an attribute of that name.
+napoleon_use_param = False
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
@@ -46,5 +49,9 @@ html_css_files = ["site.css"]
 html_copy_source = False
 html_show_copyright = False
 # The theme's own download would lack the exercises' checks.
-html_theme_options = {"use_download_button": False, "footer_content_items": []}
+html_theme_options = {
+    "use_download_button": False,
+    "footer_content_items": [],
+    "navbar_persistent": [],
+}
 copybutton_exclude = ".linenos, .gp, .go"

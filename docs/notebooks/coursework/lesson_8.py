@@ -37,24 +37,26 @@ def _precision_model(answer: Answer) -> None:
     )
 
 
-def _spread_score(answer: Answer) -> None:
+def _spread_statistic(answer: Answer) -> None:
     rng = np.random.default_rng(8)
 
-    def scores(memory: float, sd: float) -> np.ndarray:
+    def statistics(memory: float, sd: float) -> np.ndarray:
         noise = rng.standard_normal((300, 4, 2200))
         runs = sd * signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], noise)[..., 200:]
-        return np.array([numbers(answer(run), "the score", ()) for run in runs])
+        return np.array([numbers(answer(run), "the statistic", ()) for run in runs])
 
-    if np.median(scores(0.5, 1.1)) < 5:
-        raise Wrong("Chains that are 10% too wide should score far above zero. Test the squares.")
-    # A standard normal score has a root mean square outside these limits less than once in 10⁹.
+    if np.median(statistics(0.5, 1.1)) < 5:
+        raise Wrong(
+            "Chains that are 10% too wide should give far more than zero. Test the squares."
+        )
+    # A standard normal statistic has a root mean square outside these limits less than once in 10⁹.
     for memory in (0.0, 0.9, -0.9):
-        size = np.sqrt(np.mean(scores(memory, 1.0) ** 2))
+        size = np.sqrt(np.mean(statistics(memory, 1.0) ** 2))
         if not 0.75 < size < 1.35:
             raise Wrong(
-                f"On correct chains with lag-one correlation {memory}, your score is typically "
+                f"On correct chains with lag-one correlation {memory}, your statistic is typically "
                 f"{size:.2f} in size, not 1. Allow for the autocorrelation of the squares."
             )
 
 
-mark = marker(_mean_field_sd, _precision_model, _spread_score)
+mark = marker(_mean_field_sd, _precision_model, _spread_statistic)
