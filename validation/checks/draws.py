@@ -147,7 +147,7 @@ def passed(report: Report, resolution: Resolution) -> Report:
         verdict=Verdict.PASS,
         summary=(
             f"No error found. A shift of {shift:g} sd, or a change of scale of {100 * scale:g}%, "
-            "would have been."
+            "would have shown."
         ),
         resolution=Resolution(shift=shift, scale=scale),
     )

@@ -110,7 +110,7 @@ def check_evidence(
     return replace(
         report,
         verdict=Verdict.PASS,
-        summary=f"No error found in {count} estimates. One of {resolution:g} nats would have been.",
+        summary=f"No error found in {count} estimates. {resolution:g} nats would have shown.",
         resolution=Resolution(log_evidence=resolution),
     )
 

@@ -18,8 +18,9 @@ from validation.targets import Target
 FEWEST_DRAWS_A_CHAIN = 50
 FEWEST_EFFECTIVE_DRAWS = 400
 LARGEST_RHAT = 1.1
-# A pass that could not see half a standard deviation would say too little.
+# A pass that could not see half a standard deviation, or a doubled one, would say too little.
 COARSEST_SHIFT = 0.5
+COARSEST_SCALE = 1.0
 _ENOUGH_RUNS = 12
 _STUCK_VARIANCE = 0.02
 _FEWEST_CHANGES = 100
@@ -108,10 +109,13 @@ def too_little(analysis: Analysis) -> Doubt | None:
             "own movement explains.",
             needed,
         )
-    if shift > COARSEST_SHIFT:
+    if shift > COARSEST_SHIFT or (analysis.resolution.scale or 0) > (
+        COARSEST_SCALE + 3 * analysis.tolerance
+    ):
+        unseen = f"a shift of {shift:.2g} sd" if shift > COARSEST_SHIFT else "a doubled sd"
         return Doubt(
-            f"No error was found, but a mean could be off by {shift:.2g} sd unseen: the draws "
-            "drift too slowly, or vary too little, to measure their own error.",
+            f"No error was found, but {unseen} could have been missed: the draws vary too slowly "
+            "to measure their own error well.",
             int(round_up(scores.size * min(max(2, (1.5 * shift / COARSEST_SHIFT) ** 2), 16))),
         )
     return None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from validation.statistics.families import Family, marginal_families
-from validation.statistics.joint import chain_pairs, joint_families
+from validation.statistics.joint import chain_pairs, joint_families, radius_family
 from validation.statistics.long_run import (
     EFFECTIVE_DRAWS_PER_ORDINATE,
     WIDEST_BAND,
@@ -81,8 +81,10 @@ class Outcome:
 def run_battery(scores: Scores, band: int, tolerance: float = 0.0) -> list[Outcome]:
     """Test every family. The location and the scale family come first, in that order."""
     families = marginal_families(scores)
+    # Many errors of scale, each within the tolerance, would add up to a large one of the radius.
+    rescaled = scores.standardised() if tolerance else scores
     for block in scores.blocks:
-        families += joint_families(scores, block, band)
+        families += [*joint_families(scores, block, band), radius_family(rescaled, block)]
     pairs, steps = None, scores
     if scores.z.shape[1] > 1 and scores.z.shape[2] > NARROWEST_BAND and scores.kind != "particles":
         pairs, steps = chain_pairs(scores)

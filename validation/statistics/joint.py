@@ -24,7 +24,6 @@ def joint_families(scores: Scores, block: slice, band: int) -> list[Family]:
         _products(scores, "dependence", block, z, z),
         _products(scores, "curvature", block, odd, even),
         _products(scores, "spread dependence", block, even, even),
-        _radius(scores, block),
         *_learned_directions(scores, block, band),
     ]
 
@@ -44,7 +43,7 @@ def _products(scores: Scores, kind: str, block: slice, left: Series, right: Seri
     )
 
 
-def _radius(scores: Scores, block: slice) -> Family:
+def radius_family(scores: Scores, block: slice) -> Family:
     """The spread of the distance from the centre, which a scale shared by a draw widens."""
     z = scores.z[block]
     dim = len(z)
@@ -54,7 +53,7 @@ def _radius(scores: Scores, block: slice) -> Family:
     fourth_central = fourth - 4 * third * first + 6 * second * first**2 - 3 * first**4
     root = np.cbrt(np.einsum("kcn,kcn->cn", z, z) / 2)
     series = ((root - first) ** 2 - variance) / (fourth_central - variance**2) ** 0.5
-    # A common error of scale moves the radius by sqrt(2 dim) of its standard deviations.
+    # Errors of correlation add up over the coordinates.
     return single_feature(scores, "radius", series.astype(z.dtype), block, response=dim**0.5)
 
 

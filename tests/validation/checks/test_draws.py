@@ -287,6 +287,11 @@ def test_tolerance_accepts_small_errors_only(rng):
     assert verdict({"x": 1.1 * x}, tolerance=0.05) == "fail"
 
 
+def test_tolerated_errors_do_not_add_up_over_many_dimensions(rng):
+    x = 1.09 * rng.standard_normal((4, 500, 400))
+    assert verdict({"x": x}, chains.correlated_normal(400, rho=0)[0], tolerance=0.1) == "pass"
+
+
 def test_faults_of_the_stated_resolution_fail(rng):
     """Each passes in under 1% of runs, so 4 of 15 has a chance below 2e-5."""
     stated = compare({"x": healthy(rng)}, NORMAL).resolution
