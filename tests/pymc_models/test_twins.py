@@ -143,12 +143,12 @@ def test_an_improper_prior_refuses_to_be_drawn_from():
 @pytest.mark.parametrize("name", ALL)
 def test_nuts_samples_well(name):
     report = validation.check(
-        ALL[name](pymc_models), ALL[name](closedform), false_alarm=1e-6, seed=1
+        ALL[name](pymc_models), ALL[name](closedform), false_alarm=1e-6, max_draws=4000, seed=1
     )
     validation.assert_passed(report)
     health = report.parts[1].diagnostics
     assert health.divergences == 0
-    assert health.ess > 800
+    assert health.ess > 0.2 * health.chains * health.draws
 
 
 @pytest.mark.slow

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pymc as pm
 from pymc.exceptions import SamplingError
 
 from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
 from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.sequential import check_sequential
 from validation.models.density import check_density
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.sampling import Seed, as_generator, sample_nuts
@@ -48,6 +50,7 @@ def check(
     false_alarm: float = 0.001,
     tolerance: float | None = None,
     draws: int = 1000,
+    max_draws: int | None = None,
     chains: int = 4,
     seed: Seed = None,
     sampler: Callable[..., Any] | None = None,
@@ -64,6 +67,9 @@ def check(
         As for `compare`. The density check is deterministic, and has no tolerance but rounding.
     draws, chains, seed
         Of the run.
+    max_draws
+        If given, a run in doubt is made afresh with more draws, up to this many a chain.
+        See `check_sequential`.
     sampler
         Called in the model's context as ``sampler(draws=, chains=, random_seed=)``, such as
         `pm.sample_smc` or ``functools.partial(pm.sample, nuts_sampler="numpyro")``. The default
@@ -94,33 +100,45 @@ def check(
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
     target, space, rng = as_target(exact), UnconstrainedModel(model), as_generator(seed)
-    check_limits(target, draws * chains)
+    check_limits(
+        target, chains * as_count(draws if max_draws is None else max_draws, "max_draws", draws)
+    )
 
     if progress:
         progress("Checking the density", 0, 1)
     density = check_density(space, target, normalised=normalised)
-    try:
+    seconds = []
+
+    def run(count: int, rng: np.random.Generator) -> Any:
         if sampler is None and space.has_gradient:
             trace = sample_nuts(
                 space,
-                draws=draws,
+                draws=count,
                 chains=chains,
                 seed=rng,
                 var_names=target.shapes,
                 progress=progress,
             )
-            seconds = trace["posterior"].attrs["sampling_time"]
+            seconds.append(trace["posterior"].attrs["sampling_time"])
+            return trace
+        began, sample = time.perf_counter(), sampler or _assigned_samplers
+        with model:
+            trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
+        seconds.append(time.perf_counter() - began)
+        return trace
+
+    levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
+    try:
+        if max_draws is None:
+            compared = compare(run(draws, rng), target, **levels)
         else:
-            began = time.perf_counter()
-            with model:
-                run = sampler or _assigned_samplers
-                trace = run(draws=draws, chains=chains, random_seed=int(rng.integers(2**31)))
-            seconds = time.perf_counter() - began
+            compared = check_sequential(
+                run, target, draws=draws, max_draws=max_draws, seed=rng, **levels
+            )
     except SamplingError as error:
         reason = f"The sampler stopped: {str(error).splitlines()[0]}"
         return combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
-    compared = compare(trace, target, false_alarm=false_alarm, tolerance=tolerance)
-    return combine(density, replace(compared, seconds=seconds))
+    return combine(density, replace(compared, seconds=seconds[-1]))
 
 
 def combine(density: Report, draws: Report) -> Report:

@@ -61,12 +61,14 @@ def significant(value: float | None, digits: int = 4) -> str:
 def to_scale(value: float | None, scale: float) -> str:
     """`value` down to the fourth digit of `scale`, however far it is from zero.
 
-    >>> to_scale(1e6 + 0.00025, 1e-3), to_scale(0.0123456, 1.0)
-    ('1000000.000250', '0.012')
+    >>> to_scale(1e6 + 0.00025, 1e-3), to_scale(0.0123456, 1.0), to_scale(-7e-17, 0.07)
+    ('1000000.000250', '0.012', '0')
     """
     if value is None or value == 0 or not math.isfinite(value):
         return significant(value)
     digits = _exponent(value) - _exponent(scale) + 4
+    if digits < -4:  # a zero, but for rounding
+        return "0"
     return significant(value, min(max(digits, 2), _FLOAT_DIGITS))
 
 

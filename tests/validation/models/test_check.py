@@ -68,6 +68,12 @@ def test_a_short_run_is_inconclusive():
     assert careful(by_hand.regression(), REGRESSION, draws=20, chains=2).verdict == "inconclusive"
 
 
+def test_max_draws_settles_a_short_run():
+    report = careful(by_hand.regression(), REGRESSION, draws=20, max_draws=5000)
+    assert report.verdict == "pass"
+    assert report.parts[1].diagnostics.draws > 100
+
+
 def test_a_sampler_that_cannot_start_leaves_the_density_report():
     report = careful(by_hand.regression(noise_sd=-0.3), REGRESSION)
     assert [part.verdict for part in report.parts] == ["fail", "inconclusive"]

@@ -25,7 +25,7 @@ def run(options: Options) -> Report | str:
         options.finish("without a table or --sampler")
         with progress_display() as progress:
             return validation.check_twins(progress=progress, **settings)
-    settings |= options.keywords("tolerance")
+    settings |= options.keywords("tolerance", "max_draws")
     model = TableModel.of(options)
     options.finish("with this model of a table")
     exact = model.exact()
