@@ -44,7 +44,7 @@ def check_density(
 
     Notes
     -----
-    With θ = f(u) the named variables at the sampler's unconstrained point u, Bayes' rule says
+    With θ = f(u) the named variables at the sampler's unconstrained point u, Bayes' rule says::
 
         model log density(u) - log |det f'(u)| - exact log posterior(θ) = log evidence.
 
