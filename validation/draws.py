@@ -110,6 +110,11 @@ def _from_arrays(
     values, labels = {}, {}
     for name, array in arrays.items():
         if hasattr(array, "dims"):
+            if "sample" in array.dims and "draw" not in array.dims:
+                raise InputError(
+                    f"The chains of {name} are stacked along 'sample', which loses their order. "
+                    "Pass the whole trace, or use az.extract(..., combined=False)."
+                )
             leading = [dim for dim in ("chain", "draw") if dim in array.dims]
             axes = [dim for dim in array.dims if dim not in leading]
             # By position, since a matrix may use one dimension for both of its axes.

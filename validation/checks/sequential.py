@@ -98,6 +98,12 @@ def check_sequential(
         if draws == max_draws and not streak:
             break
         draws = min(max_draws, math.ceil(draws * _growth(report)))
+    if report.verdict == Verdict.INCONCLUSIVE and _gains_nothing([run for _, run in history]):
+        cause = (
+            "Longer runs brought no more effective draws, so the chains are stuck or drifting, "
+            "which often means a bug. Test one step with check_kernel."
+        )
+        report = replace(report, likely_cause=cause, draws_needed=None)
     runs = ", ".join(f"{length:,} ({run.verdict})" for length, run in history)
     note = (
         f"Draws a chain in each run: {runs}. A fail that could be chance takes {needed} in a row."
@@ -124,6 +130,12 @@ def _is_certain(finding: Finding, level: float) -> bool:
         # This p-value is a bound that holds under any dependence, however small it is.
         return (finding.p_value or 0.0) <= level
     return finding.p_value is None and finding.kind in ("support", "loop", "chain dependence")
+
+
+def _gains_nothing(runs: list[Report]) -> bool:
+    """Whether eight times the draws failed even to double the effective sample size."""
+    sizes = [(run.draws, run.ess) for run in (r.diagnostics for r in runs) if run and run.ess]
+    return any(sizes[-1][0] >= 8 * draws and sizes[-1][1] < 2 * ess for draws, ess in sizes)
 
 
 def _held_to(report: Report, wanted: float | None) -> Report:

@@ -41,7 +41,10 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
                 "Marginals right but correlations missing: the entries were updated, drawn or "
                 "shuffled apart from each other."
             )
-    if findings[0].kind in ("location", "scale", "correlation") and "scale" in kinds:
+    scale = max((abs(f.error or 0) for f in findings if f.kind == "scale"), default=0)
+    if findings[0].kind in ("location", "scale", "correlation") and 5 * scale > abs(
+        findings[0].error or 0
+    ):
         if np.quantile(analysis.ratios, 0.9) < 1 and np.median(analysis.ratios) < 0.99:
             return (
                 "Too narrow in every direction: a term of the density counted twice, or an "

@@ -28,6 +28,6 @@ def find_own(reference: object, what: str, known: Iterable[str], *, call: bool =
     except (Exception, SystemExit) as error:
         cause = "".join(traceback.format_exception_only(error)).strip()
         raise InputError(
-            f"Cannot load the {what} {reference!r}: {cause}\nExpected module:name, for a module "
-            "that is installed or in the working directory, written without '.py'."
+            f"Cannot load the {what} {reference!r}: {cause.rstrip('.')}. Expected module:name, "
+            "for a module that is installed or in the working directory, written without '.py'."
         ) from error

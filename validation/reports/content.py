@@ -187,5 +187,5 @@ def _gist(part: Report) -> str:
     sizes = [(limit.shift, limit.scale) for limit in limits if limit.shift and limit.scale]
     if part.verdict == "pass" and part.check != "suite" and sizes:
         shift, scale = map(max, zip(*sizes, strict=True))
-        return f"means within {shift:.2g} sd, sds within {100 * scale:.3g}%"
+        return f"within {shift:.2g} sd and {100 * scale:.3g}% in scale"
     return printable(part.findings[0].message if part.findings else part.summary)

@@ -49,6 +49,8 @@ def _paragraphs(report: Report, verbose: bool, parents: tuple[str, ...]) -> Iter
 
 
 def _own_findings(report: Report) -> str:
+    if all(finding.message == report.summary for finding in report.findings):
+        return ""
     shown = report.findings[: content.MAX_FINDINGS]
     lines = [wrap(finding.message, f"{n:>3}. ") for n, finding in enumerate(shown, 1)]
     if rest := len(report.findings) - len(shown):

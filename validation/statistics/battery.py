@@ -122,7 +122,7 @@ def _test(
         suspects = np.argpartition(-np.abs(family.means), _PROBES)[:_PROBES]
         features = np.concatenate([typical * (count - 1) // (_PROBES - 1), suspects])
     parts = [
-        _variance_and_time(scores, family.series(features[chunk]), band)
+        variance_and_time(scores, family.series(features[chunk]), band)
         for chunk in chunks(len(features), scores.size)
     ]
     variances, times = np.concatenate(parts, axis=1)
@@ -171,7 +171,8 @@ def _trusted_variance(
     return exact * ratio ** np.where(ratio > 1, 1 / 2, 1 / 4)
 
 
-def _variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
+def variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
+    """Each series' variance (row 0) and autocorrelation time (row 1)."""
     residuals = scores.residuals(series)
     variance = mean_square(residuals)
     if scores.kind == "independent":

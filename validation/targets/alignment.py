@@ -27,12 +27,14 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
     if missing:
         raise InputError(
             f"The draws have no variable {', '.join(map(repr, missing))}; they hold "
-            f"{list(draws.values)[:20]}. Rename them, or pass var_names= to check a subset."
+            f"{list(draws.values)[:20]}. Pass a mapping with the right names, such as "
+            f"{{{missing[0]!r}: trace.posterior['other_name']}}, or var_names= to check a subset."
         )
     values, labels = {}, {}
     for name, shape in target.shapes.items():
         array = _shaped(name, _numeric(name, draws.values[name]), shape)
-        ours, theirs = (_axes(source.labels.get(name), shape) for source in (target, draws))
+        ours = _axes(target.labels.get(name), shape)
+        theirs = _axes(draws.labels.get(name) or _frame_labels(draws.values[name]), shape)
         values[name] = _reordered(name, array, theirs, ours)
         labels[name] = tuple(a or b for a, b in zip(ours, theirs, strict=True))
     runs = {name: array.shape[:2] for name, array in values.items()}
@@ -81,6 +83,11 @@ def _shaped(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
     elif not shape:
         hint = "For a law of each entry, give the SciPy distribution array parameters."
     raise InputError(f"{name} must be shaped ({expected}); got {array.shape}. {hint}")
+
+
+def _frame_labels(value: Any) -> AxisLabels | None:
+    columns = tuple(getattr(value, "columns", ()))
+    return (columns,) if columns and all(isinstance(name, str) for name in columns) else None
 
 
 def _axes(labels: AxisLabels | None, shape: tuple[int, ...]) -> AxisLabels:

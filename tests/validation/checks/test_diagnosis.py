@@ -44,7 +44,22 @@ def test_a_shifted_weight_is_not_also_called_wide_or_skewed():
 
 def test_the_scale_of_a_heavy_tailed_variable_is_in_its_own_units():
     finding, _ = first(0.8 * stats.t(3).ppf(special.ndtr(Z[..., 0])), {"x": stats.t(3)})
+    assert finding.message.startswith("spread of x")
     assert finding.size == pytest.approx(0.8, abs=0.045)
+
+
+def test_a_skewed_variable_is_described_by_its_plain_moments():
+    x = stats.gamma(3, scale=2).ppf(special.ndtr(Z[..., 0]))
+    _, report = first(x, {"x": stats.gamma(3, scale=0.5)})
+    sizes = {finding.kind: finding.size for finding in report.findings}
+    assert sizes["location"] == pytest.approx((x.mean() - 1.5) / 0.75**0.5)
+    assert sizes["scale"] == pytest.approx(x.std() / 0.75**0.5)
+
+
+def test_a_mirrored_law_is_shifted_and_not_wide():
+    _, report = first(stats.beta(9, 3).ppf(special.ndtr(Z[..., 0])), {"x": stats.beta(3, 9)})
+    assert "scale" not in {finding.kind for finding in report.findings}
+    assert "different density" in report.likely_cause
 
 
 @pytest.mark.parametrize(("ratio", "cause"), [(0.9, "Too narrow in"), (1.1, "Too wide in")])

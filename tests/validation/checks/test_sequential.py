@@ -53,6 +53,15 @@ def test_the_budget_holds():
     assert (report.verdict, runs[-1].shape[1]) == ("inconclusive", 3000)
 
 
+def test_a_chain_that_gains_nothing_is_not_told_to_draw_more():
+    def rerun(draws, rng):
+        return {"x": chains.autoregressive(rng, (4, draws), 1 - 2 / draws)}
+
+    report = check_sequential(rerun, EXACT, seed=8)
+    assert (report.verdict, report.draws_needed) == ("inconclusive", None)
+    assert "check_kernel" in report.likely_cause
+
+
 def test_a_finer_resolution_finds_a_smaller_error():
     assert run(shifts=[0.04], resolution=0.03)[0].verdict == "fail"
     report, _ = run(resolution=0.03)

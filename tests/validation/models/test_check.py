@@ -74,6 +74,13 @@ def test_max_draws_settles_a_short_run():
     assert report.parts[1].diagnostics.draws > 100
 
 
+def test_observations_of_the_wrong_shape_get_a_message():
+    with pm.Model() as model:
+        pm.Normal("t", np.ones((5, 3)) @ pm.Normal("w", shape=3), observed=np.zeros((5, 1)))
+    with pytest.raises(closedform.InputError, match="shape of their distribution"):
+        check(model, REGRESSION)
+
+
 def test_a_sampler_that_cannot_start_leaves_the_density_report():
     report = careful(by_hand.regression(noise_sd=-0.3), REGRESSION)
     assert [part.verdict for part in report.parts] == ["fail", "inconclusive"]

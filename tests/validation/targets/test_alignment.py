@@ -40,6 +40,7 @@ def tree(m, V, labels, **groups):
         (Draws(DRAWS, log_weights=np.zeros(4)), "log_weights must be shaped"),
         (Draws(DRAWS, log_weights=np.full((4, 300), np.nan)), "log_weights must be finite"),
         (tree(M, V, ["a", "c"]), "same names"),
+        (az.extract(tree(M, V, ["a", "b"])), "stacked"),
         (az.from_dict({"prior": DRAWS}), "no posterior group"),
     ],
 )
@@ -79,6 +80,12 @@ def test_labelled_axes_are_matched_by_name():
     aligned, _ = align(reversed_, as_target(EXACT))
     np.testing.assert_array_equal(aligned.values["m"], M)
     np.testing.assert_array_equal(aligned.values["V"], V)
+
+
+def test_a_data_frame_of_draws_is_matched_by_name():
+    frame = pd.DataFrame(M[0, :, ::-1], columns=["b", "a"])
+    aligned, _ = align({"m": frame}, as_target(EXACT, "m"))
+    np.testing.assert_array_equal(aligned.values["m"], M[:1])
 
 
 def test_a_scalar_stands_for_one_dimensional_data():

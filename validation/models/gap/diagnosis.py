@@ -132,8 +132,8 @@ def _spread_patterns(name: str, V: np.ndarray, determinant: str) -> Iterator[Pat
         [log_det],
         lambda c: (
             f"The gap is {c[0]:+.3g} log {determinant}: the exponent of {determinant}, in the "
-            f"prior or in a Jacobian, is off by {c[0]:+.3g}, as when the degrees of freedom are "
-            f"off by {-2 * c[0]:+.3g}."
+            f"prior or in a Jacobian, is off by {c[0]:+.3g}. For a variance, that is as when the "
+            f"degrees of freedom are off by {-2 * c[0]:+.3g}."
         ),
     )
     d = V.shape[-1]

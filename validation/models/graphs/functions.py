@@ -41,7 +41,15 @@ class UnconstrainedModel:
     @cached_property
     def logp(self) -> "Function":
         """The log density, Jacobians of the transforms included."""
-        return Function(self.model.logp(), self.initial)
+        try:
+            return Function(self.model.logp(), self.initial)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(
+                f"The model's log density cannot be built: {error}. Check that the observed data "
+                "have the shape of their distribution."
+            ) from error
 
     @property
     def has_gradient(self) -> bool:
