@@ -28,12 +28,13 @@ def solve(triangle: Array, right: Array, *, lower: bool = False) -> Array:
     """Solve ``triangle @ x = right`` for a vector or for the columns of a matrix."""
     if right.size == 0:
         return np.zeros(right.shape)
+    flipped = not triangle.flags.f_contiguous
+    stored, lower = (triangle.T, not lower) if flipped else (triangle, lower)
+    if right.ndim == 1:
+        return blas.dtrsv(stored, right, lower=lower, trans=flipped)
     # Solved as xᵀ triangleᵀ = rightᵀ, so that BLAS runs along the many columns without a copy.
     rows = right.reshape(len(right), -1).T
-    if triangle.flags.f_contiguous:
-        solved = blas.dtrsm(1.0, triangle, rows, side=1, lower=lower, trans_a=1)
-    else:
-        solved = blas.dtrsm(1.0, triangle.T, rows, side=1, lower=not lower)
+    solved = blas.dtrsm(1.0, stored, rows, side=1, lower=lower, trans_a=not flipped)
     return solved.T.reshape(right.shape)
 
 

@@ -17,7 +17,7 @@ from closedform.summaries.gaussian import FACTOR_NOISE
 # Up to this size a dense triangle costs next to nothing, and it ties each normal to one entry.
 SMALL = 200
 # Up to this size, substitution a row at a time beats BLAS.
-_TINY = 5
+_TINY = 16
 
 
 class Root(Frozen, ABC):

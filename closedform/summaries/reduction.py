@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from closedform.inputs import Array, InputError, Rows
 from closedform.triangular import padded, smallest_singular_value, solve, stack, upper_factor
@@ -18,6 +18,7 @@ from closedform.triangular import padded, smallest_singular_value, solve, stack,
 _BLOCK_ENTRIES = 2**16
 _FOLD = 64
 _SAMPLE_ROWS = 1000
+_FEW_ROWS = 100
 # Below this many entries QR takes about a millisecond, and there is nothing to gain.
 _GRAM_ENTRIES = 50_000
 # With unit columns, the Gram matrix loses a factor 1 / value² of precision: at most 400.
@@ -39,7 +40,9 @@ def reduce_rows(X: Rows, t: Rows | None = None) -> Reduction:
     if count == 0:
         return Reduction(np.zeros(width), np.zeros(width), np.zeros((width, width)))
     with np.errstate(all="ignore"):
-        sample = np.hstack([part[:: max(1, count // _SAMPLE_ROWS)] for part in parts], dtype=float)
+        # A wide table's sample is too short to fit a slope to, and a few rows place the origin.
+        step = max(1, count // (_SAMPLE_ROWS if 4 * width < _SAMPLE_ROWS else _FEW_ROWS))
+        sample = np.hstack([part[::step] for part in parts], dtype=float)
         # Measured from a row, so that the origin of a constant column is exactly that constant.
         origin = sample[0] + (sample - sample[0]).mean(axis=0)
         worth_trying = count * width >= _GRAM_ENTRIES and count > width
@@ -120,17 +123,22 @@ def _by_gram(parts: list[Array], origin: Array, sample: Array) -> Reduction | No
 def _accumulate(
     parts: list[Array], origin: Array, slope: Array, gram: Array | None = None
 ) -> Array:
-    """Return [1, r]ᵀ [1, X, r] for the residuals r. Fill `gram`, if given, with [1, X]ᵀ [1, X]."""
+    """Return [1, r]ᵀ [1, X, r] for the residuals r. Fill `gram`, if given, with [1, X]ᵀ [1, X].
+
+    Only the upper triangle of `gram` is complete.
+    """
     X, *targets = parts
     count, width = X.shape
     sums = np.zeros((2, width + 2))
-    square = np.zeros((width, width))
+    square = np.zeros((width, width), order="F")
     ones = np.ones(0)
     for rows, block in _blocks(X, origin[:width]):
         if len(ones) != len(block):
             ones = np.ones(len(block))
         if gram is not None:
-            square += block.T @ block
+            by_rows = block.flags.c_contiguous
+            stored = block.T if by_rows else block
+            square = blas.dsyrk(1.0, stored, 1.0, square, trans=not by_rows, overwrite_c=True)
             sums[0, 1:-1] += ones @ block
         for target in targets:
             residual = target[rows, 0] - origin[width:] - block @ slope
@@ -138,7 +146,7 @@ def _accumulate(
             sums[1, 1:-1] += residual @ block
             sums[1, -1] += residual @ residual
     if gram is not None:
-        gram[0, 0], gram[1:, 1:] = count, square.T
+        gram[0, 0], gram[1:, 1:] = count, square
         gram[0, 1:] = gram[1:, 0] = sums[0, 1:-1]
     return sums
 

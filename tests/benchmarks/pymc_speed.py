@@ -46,9 +46,11 @@ def ratios(caches, quick):
         ("gaussian", "Gaussian, d = 3", 2),
         ("regression", "Regression, p = 3", 1.5),
     ]:
-        for cache in ["cold"] if quick else ["cold", "warm"]:
-            runs = pair(f"plain_{model}", f"our_{model}", 50)
-            yield whole(f"{work}, {cache} cache", "plain", runs, target)
+        scripts = f"plain_{model}", f"our_{model}", 50
+        yield whole(f"{work}, cold cache", "plain", pair(*scripts), target)
+        warm = zip(*(pair(*scripts) for _ in range(1 if quick else 3)), strict=True)
+        best = [min(side, key=lambda each: each["seconds"]) for side in warm]
+        yield whole(f"{work}, warm cache, best of three", "plain", best, target)
 
     n = 200 if quick else 100_000
     runs = [

@@ -105,7 +105,12 @@ def test_columns_in_wildly_different_units():
 def test_a_weak_prior_survives_a_heavy_row_that_starts_light(first):
     design = np.array([[first, 3e5, -7e5, 1.1e5]])
     w = cf.linear_regression(design, [1.0], prior_variance=1e19, noise_variance=1).w
-    assert_allclose(w.sd(), exact_regression(design, [1.0], 1e19, 1.0)[1], rtol=1e-12)
+    sd = exact_regression(design, [1.0], 1e19, 1.0)[1]
+    assert_allclose(w.sd()[1:], sd[1:], rtol=1e-12)
+    # Storing the factor rounds its first row, which holds first * X / R₀₀ beside R₀₀ = 1e19^-0.5.
+    # That adds this much to the first variance, unless the BLAS kernel happens to cancel it.
+    stored = (np.finfo(float).eps * first * np.linalg.norm(design) * 1e19) ** 2
+    assert_allclose(w.sd()[0], sd[0], rtol=1e-12 + stored)
 
 
 def test_regression_far_from_the_origin():

@@ -201,11 +201,13 @@ def _cells(body: str, layout: Layout, path: Path) -> tuple[list[pa.Array], NDArr
         return "skip"
 
     keys = [str(column) for column in range(len(layout.names))]
+    # Small blocks stay in the processor's cache, but a block must hold whole rows.
+    block_size = max(2**20, 1000 * len(keys))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body.encode()),
             # Rows are numbered only on one thread.
-            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=block_size),
             pyarrow.csv.ParseOptions(
                 delimiter=layout.delimiter,
                 newlines_in_values=True,

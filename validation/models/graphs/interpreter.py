@@ -38,7 +38,7 @@ def interpreting() -> Iterator[None]:
     """Let overflow give inf or NaN in silence, and keep inner graphs from being compiled."""
     with (
         _SETTINGS_LOCK,
-        pytensor.config.change_flags(mode="FAST_COMPILE"),
+        pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""),
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore", RuntimeWarning)
