@@ -7,9 +7,8 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 
-import pymc_models
-from tests.pymc_models import cases
 from tests.validation.models import by_hand
+from validation import problems
 from validation.models.graphs.compiling import compile_log_density
 from validation.models.graphs.functions import UnconstrainedModel
 
@@ -54,7 +53,7 @@ def with_potential(function):
 
 
 def test_a_twin():
-    assert_same_as_pymc(cases.every_prior(3)["gaussian-jeffreys-3"](pymc_models))
+    assert_same_as_pymc(problems.get("small-covariance").twin())
 
 
 def test_a_model_written_by_hand():

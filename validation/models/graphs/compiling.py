@@ -9,8 +9,7 @@ import numba
 import numpy as np
 import pytensor
 from numba.core.types import CPointer, double, int64, uint64, voidptr
-from pytensor.compile import get_mode
-from pytensor.graph import FunctionGraph, Variable
+from pytensor.graph import Variable
 from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
 
@@ -43,9 +42,10 @@ def compile_log_density(
     logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
 ) -> Any:
     """A C function of (dim, point, gradient, logp, addresses of the data) that returns a status."""
-    graph = FunctionGraph([point, *data], [logp, gradient], clone=True)
-    # In-place rewrites could overwrite the data, and gain little on graphs this small.
-    get_mode("NUMBA").excluding("inplace").optimizer.rewrite(graph)
+    # This only rewrites the graph: Numba compiles nothing until it is asked to.
+    graph = pytensor.function(
+        [point, *data], [logp, gradient], mode="NUMBA", on_unused_input="ignore"
+    ).maker.fgraph
     _, key = numba_funcify_ensure_cache(graph)
     # Only the whole is cached: a cached wrapper for each operation adds a fifth to the wait.
     with pytensor.config.change_flags(numba__cache=False):
