@@ -162,7 +162,10 @@ def test_seconds_count_the_sampler_by_the_chosen_clock():
 
 
 SCRIPT = """
-import os, pathlib, subprocess, sys, time, validation
+import os, pathlib, signal, subprocess, sys, time, validation
+
+# A background job inherits an ignored SIGINT.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def sampler(problem, draws, rng):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])

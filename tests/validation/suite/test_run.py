@@ -137,10 +137,12 @@ def test_executors_change_no_row_and_survive_an_endless_loop(executor):
         return exact(problem, draws, rng)
 
     chosen = ["funnel", "correlated"]
-    expected = untimed(run_suite(exact, chosen, **HERE))
+    expected = run_suite(exact, chosen, **HERE).parts[1]
     report = run_suite(sampler, chosen, executor=executor, **HERE | {"time_limit": 1})
     assert report.parts[0].findings[0].kind == "time limit"
-    assert untimed(report)["correlated"] == expected["correlated"]
+    # Workers may have fewer BLAS threads, which changes the last digits of the statistics.
+    np.testing.assert_allclose(report.parts[1].draws.values["w"], expected.draws.values["w"], 1e-12)
+    assert report.parts[1].summary == expected.summary
 
 
 def test_an_interrupt_frees_the_threads_at_once(tmp_path):
