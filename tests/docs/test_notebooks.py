@@ -55,7 +55,12 @@ def test_a_download_runs_alone_with_its_slider(notebooks, tmp_path):
     import nbclient
 
     notebook = notebooks.standalone(LESSONS[0])
-    nbclient.execute(notebook, cwd=tmp_path)
+    client = nbclient.NotebookClient(
+        notebook, timeout=300, resources={"metadata": {"path": tmp_path}}
+    )
+    # nbclient answers an Output widget on the socket that it is waiting on, which can hang it.
+    client.widget_registry.clear()
+    client.execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     shown = [output.get("data", {}) for output in outputs]
     assert any("application/vnd.jupyter.widget-view+json" in data for data in shown)
