@@ -61,6 +61,11 @@ class Draws:
                 f"got a {type(self.values).__name__}."
             )
 
+    @property
+    def run_shape(self) -> tuple[int, ...]:
+        """The number of chains, and of draws in each."""
+        return np.shape(next(iter(self.values.values())))[:2]
+
     def __repr__(self) -> str:
         shapes = "".join(f"{name}: {np.shape(value)}, " for name, value in self.values.items())
         return f"Draws({shapes}kind={self.kind!r})"

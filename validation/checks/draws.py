@@ -61,7 +61,7 @@ def compare(
     """
     false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
     run, target = align(draws, as_target(exact, var_names))
-    chains, length = next(iter(run.values.values())).shape[:2]
+    chains, length = run.run_shape
     blank = Report(
         check="draws",
         verdict=Verdict.INCONCLUSIVE,

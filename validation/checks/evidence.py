@@ -13,6 +13,7 @@ from scipy import special
 
 from closedform import InputError, Posterior
 from validation.checks.options import check_false_alarm, check_tolerance
+from validation.diagnosis.analysis import MISS_RATE
 from validation.diagnosis.wording import round_up, with_interval
 from validation.reports.record import Finding, Report, Resolution, Row, Verdict
 from validation.targets.rounding import relative_precision
@@ -21,7 +22,6 @@ FEWEST_REPLICATES = 4
 # Beyond this spread the estimates are far from log-normal, and their bias is unknown.
 LARGEST_SPREAD = 1.0
 COARSEST_RESOLUTION = 1.0
-_MISS_RATE = 0.01
 
 
 def check_evidence(
@@ -97,7 +97,7 @@ def check_evidence(
     if np.unique_counts(values).counts.min() > 1:
         reason = f"Only {count} of the {len(values)} estimates differ. Give each run its own seed."
         return replace(report, summary=reason)
-    reach = -special.stdtrit(df, [false_alarm / 6, _MISS_RATE]).sum()
+    reach = -special.stdtrit(df, [false_alarm / 6, MISS_RATE]).sum()
     # The spread is itself an estimate, so the promise uses an upper bound on it.
     inflation = (df / special.chdtri(df, 0.9)) ** 0.5
     resolution = round_up(tolerance + allowance + float(reach * lower_error * inflation))

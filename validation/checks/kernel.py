@@ -13,7 +13,7 @@ from scipy import special
 from closedform import InputError
 from closedform.inputs import as_count
 from validation.checks.draws import compare, passed
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
 from validation.draws import Draws
 from validation.problems import Problem
 from validation.progress import Progress
@@ -41,7 +41,7 @@ def check_kernel(
     vectorized: bool = False,
     false_alarm: float = 0.001,
     tolerance: float | None = None,
-    seed: int | np.random.Generator | None = None,
+    seed: Seed = None,
     progress: Progress | None = None,
 ) -> Report:
     """Test that a transition leaves the exact distribution unchanged.
@@ -87,7 +87,7 @@ def check_kernel(
             "Exact starts need the joint law, but a mapping gives each variable's alone. "
             "Pass a posterior, or a validation.Whitening with its inverse."
         )
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     move = step if vectorized else _one_at_a_time(step)
 
     def run(count: int, length: int, label: str) -> tuple[Values, Values]:

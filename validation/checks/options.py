@@ -3,7 +3,19 @@
 import math
 from numbers import Real
 
+import numpy as np
+
 from closedform import InputError
+
+type Seed = int | np.random.SeedSequence | np.random.Generator | None
+
+
+def as_generator(seed: Seed) -> np.random.Generator:
+    """NumPy's generator for a seed, or an error that names the option."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"seed must be a whole number from 0 up, got {seed!r}.") from error
 
 
 def check_false_alarm(false_alarm: float) -> float:

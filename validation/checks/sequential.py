@@ -12,7 +12,7 @@ import numpy as np
 from closedform import InputError
 from closedform.inputs import as_count
 from validation.checks.draws import compare
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
 from validation.progress import Progress
 from validation.reports.record import Finding, Report, Verdict
 from validation.targets import as_target
@@ -33,7 +33,7 @@ def check_sequential(
     resolution: float | None = None,
     var_names: str | Iterable[str] | None = None,
     tolerance: float | None = None,
-    seed: int | np.random.Generator | None = None,
+    seed: Seed = None,
     progress: Progress | None = None,
 ) -> Report:
     """Compare fresh, longer runs with the exact answer until the verdict is sure.
@@ -78,7 +78,7 @@ def check_sequential(
     openings = math.ceil(math.log2(max_draws / draws)) + 1
     needed, level = streak_rule(false_alarm * (1 - _OUTLIER_SHARE), openings)
     most_runs = openings + needed - 1
-    rng = np.random.default_rng(seed)
+    rng = as_generator(seed)
     history: list[tuple[int, Report]] = []
     streak = 0
     while True:

@@ -19,7 +19,7 @@ from validation.targets.scoring import sensitivities
 
 # Faults of the stated size are promised to pass under 5% of the time. The rest is a margin for
 # the error of the standard errors.
-_MISS_RATE = 0.01
+MISS_RATE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +68,7 @@ class Analysis:
     @cached_property
     def resolution(self) -> Resolution:
         """The errors that would have failed, in the coordinate where that is hardest."""
-        power = -special.stdtrit(self.outcomes[0].df, _MISS_RATE)
+        power = -special.stdtrit(self.outcomes[0].df, MISS_RATE)
         location, scale = self.outcomes[:2]
         # The worst of many estimated errors is seldom too low, but a lone one often is.
         df = location.df * len(location.errors) ** 2
@@ -85,8 +85,7 @@ class Analysis:
         )
 
     def name(self, row: int) -> str:
-        coordinate = self.target.coordinates[row]
-        return f"conditional {coordinate.label}" if coordinate.conditional else coordinate.label
+        return self.target.coordinates[row].name
 
     def interval(self, estimate: float, error: float) -> tuple[float, float]:
         """A 95% interval."""

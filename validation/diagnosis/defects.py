@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from validation.draws import Draws
+from validation.reports import formatting
 from validation.reports.record import Finding
 from validation.statistics.battery import OUTLIER_SHARE
 from validation.statistics.repeats import Repeats
@@ -42,15 +43,16 @@ def impossible_draws(draws: Draws, target: Target) -> list[Finding]:
             chain, draw, *index = np.argwhere(bad)[0].tolist()
             count = bad.reshape(*array.shape[:2], -1).any(axis=2).sum()
             first = f"{target.label(name, tuple(index))} = {array[chain, draw, *index]}"
-            message = f"{name} is not finite in {_draws(count)}, first at {_place(chain, draw)}"
+            amount = formatting.count(count, "draw")
+            message = f"{name} is not finite in {amount}, first at {_place(chain, draw)}"
             findings.append(Finding(kind="support", subject=name, message=f"{message}: {first}."))
     if findings:
         return findings
-    length = next(iter(draws.values.values())).shape[1]
     for name, outside in _outside(draws, target).items():
         if len(outside):
-            place = _place(*divmod(outside[0], length))
-            message = f"{name} is outside its support in {_draws(len(outside))}, first at {place}."
+            place = _place(*divmod(outside[0], draws.run_shape[1]))
+            amount = formatting.count(len(outside), "draw")
+            message = f"{name} is outside its support in {amount}, first at {place}."
             findings.append(Finding(kind="support", subject=name, message=message))
     return findings
 
@@ -93,11 +95,9 @@ def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -
     row = int(distances.argmax())
     limit = -special.ndtri(level / 2) * (1 + slack) + slack
     if distances[row] > limit:
-        coordinate = target.coordinates[row]
-        subject = f"conditional {coordinate.label}" if coordinate.conditional else coordinate.label
         score = (distances[row] - slack) / (1 + slack)
         chance = 2 * special.ndtr(-float(score)) * tests / OUTLIER_SHARE
-        return [_outlier(subject, np.abs(scores.z[row]), limit, chance)]
+        return [_outlier(target.coordinates[row].name, np.abs(scores.z[row]), limit, chance)]
     for block in scores.blocks:
         z = scores.z[block]
         radii = np.sqrt(np.einsum("kcn,kcn->cn", z, z)) / (1 + 2 * slack)
@@ -111,12 +111,13 @@ def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -
 
 def _outlier(subject: str, distances: NDArray[Any], limit: float, chance: float) -> Finding:
     chain, draw = np.unravel_index(distances.argmax(), distances.shape)
-    worst, count = float(distances.max()), int((distances > limit).sum())
+    worst = float(distances.max())
+    amount = formatting.count(int((distances > limit).sum()), "draw")
     return Finding(
         kind="outlier",
         subject=subject,
         message=(
-            f"{subject} lies beyond the equivalent of {limit:.1f} sd in {_draws(count)}, where "
+            f"{subject} lies beyond the equivalent of {limit:.1f} sd in {amount}, where "
             f"there should be none; the farthest is {worst:.3g} sd out, at {_place(chain, draw)}."
         ),
         size=worst,
@@ -135,7 +136,3 @@ def replayed(repeats: Repeats) -> list[Finding]:
 
 def _place(chain: Any, draw: Any) -> str:
     return f"chain {chain}, draw {draw}"
-
-
-def _draws(count: Any) -> str:
-    return "1 draw" if count == 1 else f"{count:,} draws"

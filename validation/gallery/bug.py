@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from validation.checks.draws import compare
+from validation.checks.options import Seed, as_generator
 from validation.reports.record import Report
 
 type Make = Callable[[bool, np.random.Generator], tuple[Any, Any]]
@@ -46,10 +47,10 @@ class Bug:
         *,
         corrected: bool = False,
         false_alarm: float = 0.001,
-        seed: int | np.random.Generator | None = None,
+        seed: Seed = None,
     ) -> Report:
         """Run the broken form, or the corrected one, and check it."""
-        output, exact = self.make(not corrected, np.random.default_rng(seed))
+        output, exact = self.make(not corrected, as_generator(seed))
         return replace(self.judge(output, exact, false_alarm=false_alarm), name=self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -57,9 +57,9 @@ def _predictive(mixing: Array, rng: Generator) -> Output:
     return {"x": ROWS.mean(axis=0) + normal / mixing}, {"x": GAUSSIAN.predictive()}
 
 
-def _chi_square_over_df(rng: Generator, entries: int = 1) -> Array:
+def _chi_square_over_df(rng: Generator) -> Array:
     df = _COUNT - _DIM + 1
-    return rng.chisquare(df, (*_RUN, entries)) / df
+    return rng.chisquare(df, (*_RUN, 1)) / df
 
 
 @bug(_BUDGET, source="PyMC issue 4008")

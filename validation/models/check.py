@@ -11,11 +11,11 @@ from pymc.exceptions import SamplingError
 
 from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
 from validation.checks.sequential import check_sequential
 from validation.models.density import check_density
 from validation.models.graphs.functions import UnconstrainedModel
-from validation.models.sampling import Seed, as_generator, sample_nuts
+from validation.models.sampling import sample_nuts
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
 from validation.targets import as_target

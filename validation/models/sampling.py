@@ -13,23 +13,14 @@ import xarray as xr
 from pymc.exceptions import SamplingError
 
 from closedform.inputs import InputError, as_count
+from validation.checks.options import Seed, as_generator
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.graphs.native import nutpie_model
 from validation.progress import Progress
 from validation.targets.alignment import MAX_VALUES
 
-type Seed = int | np.random.SeedSequence | np.random.Generator | None
-
 _WARM_UP = 400
 _STATISTICS = ("diverging", "energy", "n_steps", "step_size")
-
-
-def as_generator(seed: Seed) -> np.random.Generator:
-    """NumPy's generator for a seed, or an error that names the option."""
-    try:
-        return np.random.default_rng(seed)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"seed must be a whole number from 0 up, got {seed!r}.") from error
 
 
 def sample_nuts(

@@ -12,11 +12,10 @@ import closedform
 import pymc_models
 from validation import datasets
 from validation.checks.draws import compare
-from validation.checks.options import check_false_alarm
+from validation.checks.options import Seed, as_generator, check_false_alarm
 from validation.draws import Draws
 from validation.models.check import check
 from validation.models.graphs.interpreter import evaluate, seeded
-from validation.models.sampling import Seed, as_generator
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
 

@@ -12,10 +12,10 @@ from closedform.inputs import as_probability
 from validation.plots.scalars import Run, Scalar
 from validation.plots.style import EXACT, SAMPLED, axes, finish
 from validation.statistics.battery import NARROWEST_BAND
-from validation.statistics.long_run import long_run_variance
+from validation.statistics.long_run import run_variance
 from validation.statistics.mixing import measure_mixing
 from validation.statistics.repeats import find_repeats
-from validation.statistics.scores import Kind, Scores, chunks, mean_square
+from validation.statistics.scores import Kind, Scores, chunks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -110,12 +110,7 @@ def _times(scores: Scores, below: NDArray[np.bool_], df: int) -> NDArray[np.floa
     """How many draws are worth one independent draw, for each series of indicators."""
     indicators = below.astype(np.float32)
     share, residuals = scores.mean(indicators), scores.residuals(indicators)
-    if scores.kind == "independent":
-        long_run = mean_square(residuals)
-    else:
-        long_run = long_run_variance(residuals, df, scores.kind)
-    if scores.copies is not None and scores.kind != "particles":
-        long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
+    long_run = run_variance(scores, residuals, df)
     variance = share * (1 - share)
     # A point that no draw has crossed says nothing of how fast the chain moves.
     return np.where(variance > 1e-6, long_run / np.maximum(variance, 1e-6), 1.0)

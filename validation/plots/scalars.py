@@ -88,7 +88,7 @@ class Run:
     def scalar(self, name: str | None = None) -> Scalar:
         """The scalar called `name`, such as "w[height]" or "w[1]". By default, the first."""
         coordinate = self._find(name) if name is not None else next(iter(self.coordinates.values()))
-        shape = next(iter(self.draws.values.values())).shape[:2]
+        shape = self.draws.run_shape
         if self.target.marginals:
             values = self.draws.values[coordinate.variable][:, :, *coordinate.index]
             law = self.target.marginal(coordinate)

@@ -40,7 +40,7 @@ def count(number: float | None, noun: str = "") -> str:
     """
     if number is None:
         return MISSING
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}" if noun else f"{number:,.0f}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,.0f}"
 
 
 def significant(value: float | None, digits: int = 4) -> str:

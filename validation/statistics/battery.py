@@ -14,7 +14,7 @@ from validation.statistics.joint import chain_pairs, joint_families, radius_fami
 from validation.statistics.long_run import (
     EFFECTIVE_DRAWS_PER_ORDINATE,
     WIDEST_BAND,
-    long_run_variance,
+    run_variance,
 )
 from validation.statistics.scores import Scores, Series, chunks, mean_square
 
@@ -175,12 +175,7 @@ def variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.f
     """Each series' variance (row 0) and autocorrelation time (row 1)."""
     residuals = scores.residuals(series)
     variance = mean_square(residuals)
-    if scores.kind == "independent":
-        long_run = variance
-    else:
-        long_run = long_run_variance(residuals, band, scores.kind)
-    if scores.copies is not None and scores.kind != "particles":
-        long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
+    long_run = run_variance(scores, residuals, band)
     # A constant series is worth one draw.
     moving = variance > 1e-12
     time = np.where(moving, long_run / np.where(moving, variance, 1), scores.size)

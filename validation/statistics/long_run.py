@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.statistics.scores import Kind, Series
+from validation.statistics.scores import Kind, Scores, Series, mean_square
 
 MOST_ORDINATES = 1024
 # A wider band would gain under 3% in power, and hide more of a slow component.
@@ -106,6 +106,17 @@ def long_run_variance(series: Series, band: int, kind: Kind = "chains") -> NDArr
     """n times the variance of each series' mean, from its lowest `band` ordinates."""
     estimates = spectrum(series, kind, most=band + 1)
     return estimates.power[:, np.searchsorted(estimates.df, band)]
+
+
+def run_variance(scores: Scores, residuals: Series, band: int) -> NDArray[np.float64]:
+    """The long-run variance under all the dependence that the run has, copies included."""
+    if scores.kind == "independent":
+        long_run = mean_square(residuals)
+    else:
+        long_run = long_run_variance(residuals, band, scores.kind)
+    if scores.copies is not None and scores.kind != "particles":
+        long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
+    return long_run
 
 
 def _falls(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -50,13 +51,12 @@ def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
 
 def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
     values = pooled(draws)
-    run = next(iter(draws.values.values())).shape[:2]
-    z = np.empty((len(target.coordinates), run[0] * run[1]), np.float32)
+    z = np.empty((len(target.coordinates), math.prod(draws.run_shape)), np.float32)
     for piece in pieces(values):
         z[:, piece] = target.scores(select(values, piece)).T
     rounding = _rounding_errors(draws, target)
     scores = Scores(
-        z=z.reshape(-1, *run),
+        z=z.reshape(-1, *draws.run_shape),
         natural=len(target.natural),
         blocks=target.block_slices,
         kind=draws.kind,
@@ -85,8 +85,7 @@ def _repeats(draws: Draws, target: Target, scores: Scores) -> Repeats:
 
 
 def _probe(draws: Draws) -> slice:
-    chains, length = next(iter(draws.values.values())).shape[:2]
-    return slice(None, None, max(1, chains * length // _PROBE_DRAWS))
+    return slice(None, None, max(1, math.prod(draws.run_shape) // _PROBE_DRAWS))
 
 
 def _rounding_errors(draws: Draws, target: Target) -> NDArray[np.float64]:

@@ -32,6 +32,10 @@ class Coordinate:
     label: str
     conditional: bool = False
 
+    @property
+    def name(self) -> str:
+        return f"conditional {self.label}" if self.conditional else self.label
+
 
 @dataclass(frozen=True, eq=False)
 class Target:
