@@ -11,7 +11,16 @@ from scipy import special
 
 from closedform.distributions.batches import CACHE_ENTRIES, draw_batches, map_batches
 from closedform.frozen import Frozen
-from closedform.inputs import Array, Columns, InputError, as_array, as_probability, reordered
+from closedform.inputs import (
+    Array,
+    Columns,
+    InputError,
+    as_array,
+    as_probability,
+    names_of,
+    reordered,
+    require_unambiguous,
+)
 from closedform.protocols import Index, Size
 
 
@@ -149,8 +158,10 @@ class Density(Frozen, ABC):
             return self._marginal_quantile(z), self._marginal_quantile(-z)
 
     def _read(self, x: Any, name: str = "x") -> tuple[Array, int]:
+        if is_frame := hasattr(x, "columns"):
+            require_unambiguous(names_of(x, name), self.columns, name)
         # Beside a single column, a series holds many draws and its index labels rows.
-        if self.columns and (len(self.columns) > 1 or hasattr(x, "columns")):
+        if self.columns and (is_frame or len(self.columns) > 1):
             x = reordered(x, self.columns, name, square=self._is_symmetric)
         return as_batch(x, self.event_shape, name)
 
@@ -160,9 +171,13 @@ class Density(Frozen, ABC):
     def _position(self, index: Any) -> Index:
         parts = index if isinstance(index, tuple) else (index,)
         names = self.columns or ()
-        parts = tuple(names.index(i) if isinstance(i, str) and i in names else i for i in parts)
+        first_named = 0 if self._is_symmetric else len(parts) - 1
+        parts = tuple(
+            names.index(i) if axis >= first_named and isinstance(i, str) and i in names else i
+            for axis, i in enumerate(parts)
+        )
         if len(parts) != len(self.event_shape) or not all(
-            isinstance(i, int | np.integer) and -length <= i < length
+            np.issubdtype(type(i), np.integer) and -length <= i < length
             for i, length in zip(parts, self.event_shape, strict=True)
         ):
             known = f" with the columns {names}" if names else ""

@@ -66,9 +66,9 @@ class Elliptical(Density):
 
     def select(self, entries: Sequence[int | str]) -> Self:
         """Return the joint law of some entries, given by position or column name."""
+        if np.ndim(entries) != 1 or len(entries) == 0:
+            raise InputError(f"entries must be a list of positions or names, got {entries!r}.")
         positions = [self._position(entry)[0] for entry in entries]
-        if not positions:
-            raise InputError("entries must name at least one entry, got none.")
         root = FactorRoot(self._root.project(unit_vectors(self.dim, positions)))
         columns = self.columns and tuple(self.columns[i] for i in positions)
         return self._from_root(self.loc[positions], root, self.df, columns)

@@ -20,6 +20,7 @@ from closedform.inputs.names import (
     location_and_root,
     names_of,
     reordered,
+    require_unambiguous,
 )
 from closedform.inputs.tables import Rows, read_labels, read_rows, read_target
 
@@ -45,4 +46,5 @@ __all__ = [
     "read_rows",
     "read_target",
     "reordered",
+    "require_unambiguous",
 ]

@@ -33,8 +33,38 @@ def locate(index: Sequence[int], columns: Sequence[str] | None = None) -> str:
             return f" at position {tuple(position)}"
 
 
-def real_array(value: Any, name: str, columns: Sequence[str] | None = None) -> NDArray[Any]:
+def real_array(value: Any, name: str) -> NDArray[Any]:
     """Return real numbers as an array of their own type, without a copy where possible."""
+    if not _has_mixed_columns(value):
+        return _real_entries(value, name)
+    labels = column_labels(value)
+    table = np.empty((len(value), len(labels)), order="F")
+    for j, label in enumerate(labels):
+        table[:, j] = _real_entries(value[label], f"Column {label!r} of {name}")
+    return table
+
+
+def column_labels(value: Any) -> Any:
+    """Return the labels of a data frame's columns, and None for anything else."""
+    if not hasattr(value, "columns"):
+        return None
+    # The `columns` of an Arrow table are the data themselves.
+    return value.column_names if hasattr(type(value), "column_names") else value.columns
+
+
+def _has_mixed_columns(value: Any) -> bool:
+    """Say whether this is a data frame to convert one column at a time.
+
+    Converted whole, its dates could silently become numbers, and its numbers Python objects.
+    """
+    labels = column_labels(value)
+    if labels is None or len(set(labels)) < len(labels):
+        return False
+    types = set(getattr(value, "dtypes", [None]))
+    return not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in types)
+
+
+def _real_entries(value: Any, name: str) -> NDArray[Any]:
     if np.ma.isMaskedArray(value) and np.ma.is_masked(value):
         raise InputError(
             f"{name} has masked entries, whose hidden values would be used. "
@@ -46,6 +76,8 @@ def real_array(value: Any, name: str, columns: Sequence[str] | None = None) -> N
         array = np.asarray(value)
     except ValueError as error:
         raise InputError(f"{name} must be rectangular: give every row the same length.") from error
+    except TypeError as error:
+        raise InputError(f"{name} must be an array, got {type(value).__name__}: {error}") from error
     if array.dtype.kind in "biuf":
         return array
     if array.dtype.kind in "mM":
@@ -57,7 +89,7 @@ def real_array(value: Any, name: str, columns: Sequence[str] | None = None) -> N
             item for item in np.ndenumerate(entries) if not isinstance(item[1], real)
         )
         raise InputError(
-            f"{name} must hold real numbers, got {reprlib.repr(entry)}{locate(index, columns)}. "
+            f"{name} must hold real numbers, got {reprlib.repr(entry)}{locate(index)}. "
             "Convert such values to numbers, or leave them out."
         )
     return entries.astype(float)

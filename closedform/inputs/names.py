@@ -11,6 +11,7 @@ from closedform.inputs.arrays import (
     InputError,
     as_finite,
     as_vector,
+    column_labels,
     covariance_root,
     real_array,
 )
@@ -40,7 +41,7 @@ def row_labels(value: Any) -> Any:
 
 def names_of(value: Any, name: str) -> Columns:
     """Return the labels of the last axis: a data frame's columns, or a series' index."""
-    labels = value.columns if hasattr(value, "columns") else row_labels(value)
+    labels = column_labels(value) if hasattr(value, "columns") else row_labels(value)
     return None if labels is None else as_names(labels, name)
 
 
@@ -64,11 +65,25 @@ def column_order(given: Columns, expected: Columns, name: str) -> list[int] | No
     return [position[label] for label in expected]
 
 
+def require_unambiguous(given: Columns, expected: Columns, name: str) -> None:
+    """Refuse to match by position when the only names are the default labels, shuffled."""
+    if (given is None) == (expected is None):
+        return
+    labels = given or expected or ()
+    default = tuple(map(str, range(len(labels))))
+    if labels != default and set(labels) == set(default):
+        raise InputError(
+            f"{name if given else 'The fit'} has the columns {_listed(labels)}, which could be "
+            "names or positions. Give both tables the same named columns, or pass "
+            f"{name}.to_numpy() to match by position."
+        )
+
+
 def reordered(value: Any, expected: Columns, name: str, *, square: bool = False) -> Any:
     """Put the last axis of a labelled value in the expected order; both axes if `square`."""
     if expected is None or (given := names_of(value, name)) is None:
         return value
-    array = real_array(value, name, given)
+    array = real_array(value, name)
     if (order := column_order(given, expected, name)) is not None:
         array = array[..., order]
     if square and array.ndim == 2:

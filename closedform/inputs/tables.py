@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform.inputs.arrays import InputError, real_array, require_finite
-from closedform.inputs.names import Columns, as_names, names_of, reordered, row_labels
+from closedform.inputs.names import (
+    Columns,
+    as_names,
+    column_order,
+    names_of,
+    reordered,
+    require_unambiguous,
+    row_labels,
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ def read_rows(
     """
     is_frame = hasattr(X, "columns")
     names = names_of(X, name) if is_frame else None
-    values = real_array(X, name, names)
+    values = real_array(X, name)
     if width is not None and width > 1 and values.shape == (width,):
         return Rows(real_array(reordered(X, columns, name), name)[None], columns, name)
     if values.ndim == 1 or (values.ndim == 0 and width == 1):
@@ -65,8 +73,10 @@ def read_rows(
             f"{name} must be a table with one row for each observation and at least one column, "
             f"or a vector, got shape {values.shape}."
         )
-    if is_frame and names != columns and names and columns:
-        values = reordered(X, columns, name)
+    if is_frame and width is not None:
+        require_unambiguous(names, columns, name)
+    if (order := column_order(names, columns, name)) is not None:
+        values = values[:, order]
     if width is not None and values.shape[1] != width:
         raise InputError(
             f"{name} must have {width} column{'s' * (width > 1)}, like the data of the fit, "
@@ -91,9 +101,9 @@ def read_labels(labels: Any, X: Any, count: int) -> tuple[NDArray[Any], NDArray[
     _require_one_per_row(labels, values, X, count, "labels")
     try:
         classes, membership = np.unique(values.ravel(), return_inverse=True)
-        # NumPy spells a NaN as "nan" when it sits in a list of strings.
-        entries = np.asarray(labels, dtype=object) if isinstance(labels, list) else classes
-        is_complete = not (entries != entries).any() and not np.ma.is_masked(labels)
+        # In a list with text, NumPy has spelt a number or a NaN as text too.
+        entries = np.asarray(labels, dtype=object) if isinstance(labels, list | tuple) else values
+        is_complete = (entries == values).all() and not np.ma.is_masked(labels)
     except TypeError:
         is_complete = False
     if not is_complete:

@@ -13,6 +13,7 @@ from closedform.inputs import (
     as_positive,
     column_order,
     location_and_root,
+    names_of,
 )
 from closedform.summaries.regression import RegressionSummary, is_summary
 from closedform.triangular import upper_factor
@@ -147,11 +148,23 @@ def regression_arguments(
     variance = 1.0 if infinite.any() else prior_variance
     prior = WeightPrior(*location_and_root(prior_mean, variance, ("prior_mean", "prior_variance")))
     summary = regression_summary(X, t)
+    if column_order(prior.columns, summary.columns, "The prior"):
+        _require_labels(prior_mean, "prior_mean")
+        _require_labels(variance, "prior_variance")
     if infinite.any():
         summary.require_full_rank(", or use a proper prior: a finite prior_variance")
         prior = WeightPrior(prior.loc, np.array(np.inf), prior.columns)
     prior = prior._matched(summary)
     return summary._replace(columns=prior.columns), prior, noise_variance
+
+
+def _require_labels(value: Any, name: str) -> None:
+    """Refuse entries that could follow either the order of X or that of the rest of the prior."""
+    if names_of(value, name) is None and np.unique(value).size > 1:
+        raise InputError(
+            f"{name} has no labels, and the rest of the prior is labelled in another order than "
+            f"the columns of X. Label {name} too, or put everything in the order of X."
+        )
 
 
 def unknown_noise_arguments(

@@ -52,6 +52,7 @@ def test_classifiers_match_bayes_rule_in_scipy(method, shares):
         (X, LABELS[1:], {}, "each of the 112 rows"),
         (X[:50], LABELS[:50], {}, "at least two classes"),
         (X, [*LABELS[1:], None], {}, "none missing"),
+        (X, [*LABELS[6:].tolist(), *[1] * 6], {}, "all numbers or all text"),
         (X, [*LABELS[1:], np.nan], {}, "none missing"),
         (X, np.append(IRIS.target[:111], np.nan), {}, "none missing"),
         (X, LABELS, {"class_probabilities": {"setosa": 1}}, "each of the classes"),

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -15,6 +16,8 @@ from tests.closedform.cases import LOC, NIG, NIW, SCALE, T, X
 NAMES, SHUFFLED = ["a", "b", "c"], ["c", "a", "b"]
 FRAME = pd.DataFrame(X, columns=NAMES)
 GAUSSIAN = cf.gaussian(FRAME)
+PLAIN = pd.DataFrame(X)
+DATES = pd.date_range("2020", periods=len(X))
 
 
 def regress(X=FRAME, t=T, **changes):
@@ -47,12 +50,17 @@ ERRORS = {
     "X_new must be finite": lambda: regress().predictive(with_cell(np.nan)),
     "t must be finite, got NaN at position 13": lambda: regress(t=np.append(T[1:], np.nan)),
     "overflow": lambda: cf.gaussian([1.7e308, -1.7e308, 1e308]),
-    "got <NA> in row 5": lambda: cf.gaussian(with_cell(pd.NA, "Float64")),
-    "got '1.5' in row 5 .* column 'b'": lambda: cf.gaussian(with_cell("1.5", object)),
+    "Column 'b' of X .* <NA> at position 5|NaN in row 5 .* column 'b'": lambda: cf.gaussian(
+        with_cell(pd.NA, "Float64")
+    ),
+    "Column 'b' of X .* got '1.5' at position 5": lambda: cf.gaussian(with_cell("1.5", object)),
     "got 'x' at position 2": lambda: cf.gaussian([1, 2, "x"]),
     "got None": lambda: cf.gaussian([1, 2, None]),
     r"real numbers, got \(": lambda: cf.gaussian(X + 1j),
-    "dates": lambda: cf.gaussian(pd.Series(pd.date_range("2020", periods=5))),
+    "dates": lambda: cf.gaussian(pd.Series(DATES)),
+    "Column 'b' of X holds dates": lambda: cf.gaussian(pa.table(FRAME.assign(b=DATES))),
+    "Column 'c' of X holds dates": lambda: cf.gaussian(FRAME.assign(c=DATES)),
+    "an array, got Dataset": lambda: cf.gaussian(FRAME.to_xarray()),
     "masked": lambda: cf.gaussian(np.ma.masked_greater(X, 1)),
     "sparse": lambda: regress(sparse.csr_array(X)),
     "same length": lambda: cf.gaussian([[1, 2], [3]]),
@@ -65,6 +73,15 @@ ERRORS = {
     "must have 3 columns": lambda: GAUSSIAN.update(X[:, :2]),
     "lacks 'c' and has 'z'": lambda: GAUSSIAN.update(FRAME.rename(columns={"c": "z"})),
     "lacks 'a'": lambda: regress().predictive(FRAME[["b", "c"]]),
+    "X has the columns '2', '0', '1'": lambda: cf.gaussian(PLAIN).update(PLAIN[[2, 0, 1]]),
+    "x has the columns '2', '0', '1'": lambda: cf.gaussian(PLAIN).m.logpdf(PLAIN[[2, 0, 1]]),
+    "The fit has the columns '2'": lambda: regress(PLAIN[[2, 0, 1]]).predictive(PLAIN),
+    "prior_mean has no labels": lambda: regress(
+        prior_mean=LOC, prior_variance=pd.Series(1, SHUFFLED)
+    ),
+    "prior_variance has no labels": lambda: regress(
+        prior_mean=pd.Series(LOC, SHUFFLED), prior_variance=[1, 2, 3]
+    ),
     "same columns to merge": lambda: GAUSSIAN.summary.merge(cf.GaussianSummary(T)),
     "merges with another": lambda: GAUSSIAN.summary.merge(X),
     "at least 4 rows for d = 3 .* proper prior": lambda: cf.gaussian(X[:3]),
@@ -105,6 +122,9 @@ ERRORS = {
     "same batch shape": lambda: GAUSSIAN.logpdf({"m": X, "V": [SCALE, SCALE]}),
     "no marginal in closed form": lambda: GAUSSIAN.V.marginal((0, 1)),
     "pick one entry": lambda: GAUSSIAN.m.marginal("z"),
+    "pick one entry .* got True": lambda: GAUSSIAN.m.select([True, False, True]),
+    r"pick one entry .* got \('b', 0\)": lambda: GAUSSIAN.joint_predictive(3).marginal(("b", 0)),
+    "list of positions or names, got 'ab'": lambda: GAUSSIAN.m.select("ab"),
     "between 0 and 1, such as": lambda: GAUSSIAN.interval(95),
     "size must be a whole number": lambda: GAUSSIAN.sample(1e3),
     "n must be above d = 3": lambda: cf.MultivariateT.from_minka(LOC, SCALE, 3),
@@ -150,6 +170,14 @@ def test_every_form_of_a_table_gives_the_same_answer(data):
     for fit in (cf.gaussian, lambda X: regress(X, WHOLE[::-1, 0].astype("uint8"))):
         assert_allclose(fit(data).table().values, fit(WHOLE * 1.0).table().values, rtol=1e-13)
         assert fit(data).columns is None
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pa.table])
+def test_a_frame_with_indicator_columns_is_matched_by_name(form):
+    frame = FRAME.assign(b=FRAME.b > FRAME.b.median())
+    exact = cf.gaussian(form(frame[:8])).update(form(frame[SHUFFLED][8:].reset_index(drop=True)))
+    assert exact.columns == tuple(NAMES)
+    assert_allclose(exact.summary.scatter / (len(X) - 1), frame.cov())
 
 
 def test_results_do_not_share_memory_with_their_input():
