@@ -27,7 +27,11 @@ def polynomial_basis(x: Any, degree: int, *, loc: float = 0.0, scale: float = 1.
     if values.shape[1] != 1:
         raise InputError(f"x must be a vector, got shape {values.shape}. Pass one column.")
     powers = np.arange(as_count(degree, "degree", minimum=0) + 1)
-    return ((values - as_number(loc, "loc")) / as_positive(scale, "scale")) ** powers
+    scaled = (values - as_number(loc, "loc")) / as_positive(scale, "scale")
+    # NumPy is many times slower to raise a negative number to a power.
+    basis = np.abs(scaled) ** powers
+    basis[:, 1::2] *= np.sign(scaled)
+    return basis
 
 
 def radial_basis(x: Any, centers: Any, *, width: float) -> Array:

@@ -1,10 +1,14 @@
 """Triangular square roots. The package works on these and never on a matrix's square."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from closedform.inputs import Array
 
+# What a factorisation may lose of a column's length.
+FACTOR_NOISE = 1e-13
 _PANEL = 16
 _PIVOT_GROWTH = 1000
 
@@ -24,7 +28,7 @@ def log_det(triangle: Array) -> float:
     return float(np.log(np.diagonal(triangle)).sum())
 
 
-def solve(triangle: Array, right: Array, *, lower: bool = False) -> Array:
+def solve(triangle: Array, right: Array, *, lower: bool = False, overwrite: bool = False) -> Array:
     """Solve ``triangle @ x = right`` for a vector or for the columns of a matrix."""
     if right.size == 0:
         return np.zeros(right.shape)
@@ -34,7 +38,9 @@ def solve(triangle: Array, right: Array, *, lower: bool = False) -> Array:
         return blas.dtrsv(stored, right, lower=lower, trans=flipped)
     # Solved as xᵀ triangleᵀ = rightᵀ, so that BLAS runs along the many columns without a copy.
     rows = right.reshape(len(right), -1).T
-    solved = blas.dtrsm(1.0, stored, rows, side=1, lower=lower, trans_a=not flipped)
+    solved = blas.dtrsm(
+        1.0, stored, rows, side=1, lower=lower, trans_a=not flipped, overwrite_b=overwrite
+    )
     return solved.T.reshape(right.shape)
 
 
@@ -84,13 +90,20 @@ def _stack_with_pivoting(top: Array, bottom: Array) -> Array:
     return top
 
 
-def smallest_singular_value(upper: Array) -> float:
-    """Estimate the smallest singular value from above, by inverse iteration."""
-    vector = np.random.default_rng(0).standard_normal(len(upper))
+def smallest_singular_value(upper: Array, units: Array | float = 1.0) -> float:
+    """Estimate the smallest singular value of ``upper / units`` from above."""
+    vector = _generic_vector(len(upper))
     with np.errstate(all="ignore"):
-        for triangle, lower in [(upper.T, True), (upper, False)] * 3:
-            vector = solve(triangle, vector / np.linalg.norm(vector), lower=lower)
-        return float(np.nan_to_num(1 / np.linalg.norm(vector)))
+        for _ in range(3):
+            vector = solve(upper.T, vector / blas.dnrm2(vector) * units, lower=True)
+            vector = solve(upper, vector / blas.dnrm2(vector)) * units
+    growth = blas.dnrm2(vector)
+    return 1 / growth if growth > 0 else 0.0
+
+
+@lru_cache(maxsize=16)
+def _generic_vector(size: int) -> Array:
+    return np.random.default_rng(0).standard_normal(size)
 
 
 def dependent_columns(upper: Array, noise: Array) -> list[int]:

@@ -9,12 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
+from closedform import triangular
 from closedform.inputs import Array, InputError, as_count
 from closedform.protocols import Size
 
 _MOST_DRAWS = 8192
 _FEWEST_DRAWS = 32
+# Above this size, LAPACK on one matrix at a time beats NumPy along the batch.
+_LARGE = 30
 CACHE_ENTRIES = 2**16
 
 
@@ -29,14 +33,14 @@ def map_batches(
     events = [array.shape[array.ndim - rank :] for array, rank in inputs]
     batches = [array.shape[: array.ndim - rank] for array, rank in inputs]
     try:
-        batch = np.broadcast_shapes(*batches)
+        batch = batches[0] if len(set(batches)) == 1 else np.broadcast_shapes(*batches)
     except ValueError:
         raise InputError(f"The variables must have the same batch shape, got {batches}.") from None
     count = math.prod(batch)
-    flat = [
-        np.broadcast_to(array, batch + event).reshape(count, math.prod(event))
-        for (array, _), event in zip(inputs, events, strict=True)
-    ]
+    flat = []
+    for (array, _), event in zip(inputs, events, strict=True):
+        whole = array if array.shape == batch + event else np.broadcast_to(array, batch + event)
+        flat.append(whole.reshape(count, math.prod(event)))
 
     def on_block(rows: slice) -> Any:
         blocks = [np.array(array[rows].T, order="C") for array in flat]
@@ -58,7 +62,9 @@ def draw_batches(
 
 
 def _gather(on_block: Callable[[slice], Any], batch: tuple[int, ...], step: int) -> Any:
-    count, step = math.prod(batch), min(_MOST_DRAWS, max(_FEWEST_DRAWS, step))
+    # Whole multiples keep each row of a block aligned for the processor's vector instructions.
+    step = min(_MOST_DRAWS, _FEWEST_DRAWS * max(1, step // _FEWEST_DRAWS))
+    count = math.prod(batch)
     with np.errstate(all="ignore"):
         for start in range(0, max(count, 1), step):
             rows = slice(start, min(start + step, count))
@@ -81,6 +87,8 @@ def diagonal(matrices: Array) -> Array:
 
 def cholesky(matrices: Array) -> Array:
     """Return lower factors, with a diagonal that is not all positive where there is none."""
+    if len(matrices) > _LARGE:
+        return _one_at_a_time(_cholesky_or_nan, matrices)
     lower = np.zeros_like(matrices)
     for j in range(len(matrices)):
         column = matrices[j:, j] - np.einsum("ikn,kn->in", lower[j:, :j], lower[j, :j])
@@ -98,6 +106,8 @@ def solve_vectors(lower: Array, vectors: Array) -> Array:
 
 def left_divide(lower: Array, fixed: Array) -> Array:
     """Return lower⁻¹ fixed, for one lower triangle `fixed`."""
+    if len(lower) > _LARGE:
+        return _one_at_a_time(lambda one: triangular.solve(one, fixed, lower=True), lower)
     solved = np.zeros_like(lower)
     for i in range(len(lower)):
         known = np.einsum("kn,kjn->jn", lower[i, :i], solved[:i, : i + 1])
@@ -107,6 +117,8 @@ def left_divide(lower: Array, fixed: Array) -> Array:
 
 def right_divide(fixed: Array, lower: Array) -> Array:
     """Return fixed lower⁻¹, for one lower triangle `fixed`."""
+    if len(lower) > _LARGE:
+        return _one_at_a_time(lambda one: triangular.solve(one.T, fixed.T).T, lower)
     solved = np.zeros_like(lower)
     for j in reversed(range(len(lower))):
         known = np.einsum("ikn,kn->in", solved[j:, j + 1 :], lower[j + 1 :, j])
@@ -116,9 +128,23 @@ def right_divide(fixed: Array, lower: Array) -> Array:
 
 def square(lower: Array) -> Array:
     """Return lower lowerᵀ, exactly symmetric."""
+    if len(lower) > _LARGE:
+        return _one_at_a_time(lambda one: one @ one.T, lower)
     product = np.empty_like(lower)
     for j in range(len(lower)):
         product[j:, j] = product[j, j:] = np.einsum(
             "ikn,kn->in", lower[j:, : j + 1], lower[j, : j + 1]
         )
     return product
+
+
+def _one_at_a_time(function: Callable[[Array], Array], matrices: Array) -> Array:
+    results = np.empty((matrices.shape[-1], *matrices.shape[:-1]))
+    for result, matrix in zip(results, np.moveaxis(matrices, -1, 0), strict=True):
+        result[:] = function(np.ascontiguousarray(matrix))
+    return np.moveaxis(results, 0, -1)
+
+
+def _cholesky_or_nan(matrix: Array) -> Array:
+    upper, failed = lapack.dpotrf(matrix.T)
+    return np.full_like(matrix, np.nan) if failed or np.trace(upper) == np.inf else upper.T

@@ -12,12 +12,11 @@ from scipy import linalg
 from closedform import triangular
 from closedform.frozen import Frozen, read_only
 from closedform.inputs import Array, InputError
-from closedform.summaries.gaussian import FACTOR_NOISE
 
 # Up to this size a dense triangle costs next to nothing, and it ties each normal to one entry.
 SMALL = 200
 # Up to this size, substitution a row at a time beats BLAS.
-_TINY = 16
+_TINY = 14
 
 
 class Root(Frozen, ABC):
@@ -33,7 +32,7 @@ class Root(Frozen, ABC):
 
     @abstractmethod
     def solve(self, x: Array) -> Array:
-        """Return L⁻¹ x."""
+        """Return L⁻¹ x. It may overwrite x."""
 
     @abstractmethod
     def project(self, a: Array) -> Array:
@@ -104,11 +103,17 @@ class CovarianceRoot(Root):
 
     def solve(self, x: Array) -> Array:
         if self.size > _TINY:
-            return triangular.solve(self.lower, x, lower=True)
-        solved = x / np.diagonal(self.lower)[:, None]
+            return triangular.solve(self.lower, x, lower=True, overwrite=True)
+        x[0] /= self.lower[0, 0]
         for i in range(1, self.size):
-            solved[i] -= self.lower[i, :i] / self.lower[i, i] @ solved[:i]
-        return solved
+            x[i] = self._substitutions[i, : i + 1] @ x[: i + 1]
+        return x
+
+    @cached_property
+    def _substitutions(self) -> Array:
+        """Row i gives entry i of L⁻¹ x from the entries solved before it, and x[i]."""
+        pivots = np.diagonal(self.lower)[:, None]
+        return read_only(np.where(np.eye(self.size, dtype=bool), 1.0, -self.lower) / pivots)
 
     def project(self, a: Array) -> Array:
         return self.lower.T @ a
@@ -208,7 +213,7 @@ class FactorRoot(Root):
         if not self.noise:
             if rank >= self.size:
                 upper = triangular.upper_factor(self.loadings)
-                if not triangular.dependent_columns(upper, FACTOR_NOISE * self.sd):
+                if not triangular.dependent_columns(upper, triangular.FACTOR_NOISE * self.sd):
                     return CovarianceRoot(upper.T)
             raise InputError(
                 f"These {self.size} values depend linearly on each other, so they have no joint "

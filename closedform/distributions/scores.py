@@ -3,8 +3,8 @@
 Whitening spends its time here. Each law has a cheap statistic u, the signed root of twice the
 fall in its log density, that is nearly standard normal. The exact score is u plus a smooth
 correction, so one Chebyshev series for each shape parameter gives it to rounding error, many
-times faster than the incomplete beta and gamma functions. In the tails the probability is
-integrated on the log scale, where it cannot underflow.
+times faster than the incomplete beta and gamma functions. A second series gives u from the score.
+In the tails the probability is integrated on the log scale, where it cannot underflow.
 """
 
 from collections.abc import Callable
@@ -16,9 +16,11 @@ from scipy import special
 from closedform.distributions.log_gamma import log_gamma_drop, log_gamma_peak, log_gamma_ratio
 from closedform.inputs import Array
 
-type ExactScore = Callable[[Array, float], Array]
+type Map = Callable[[Array, float], Array]
 
 _REACH = 7.0
+# Shorter, so that the statistics of these scores lie within the reach above.
+_INVERSE_REACH = 6.0
 _TAIL = 4.0
 _TERMS = 128
 
@@ -29,12 +31,12 @@ def t_to_normal(ratio: Array, df: float) -> Array:
     fall = np.log1p(size * size)
     if (huge := size > 1e150).any():
         fall[huge] = 2 * np.log(size[huge])
-    return np.sign(ratio) * _score(np.sqrt(df * fall), _exact_t_score, df, 0.0)
+    return np.sign(ratio) * _t_score(np.sqrt(df * fall), df)
 
 
 def normal_to_t(z: Array, df: float) -> Array:
     """Invert `t_to_normal`."""
-    fall = _statistic(np.abs(z), _exact_t_score, df, 0.0) ** 2 / df
+    fall = _by_series(_t_statistic, np.abs(z), df, 0.0, _INVERSE_REACH) ** 2 / df
     return np.sign(z) * np.exp(fall / 2) * np.sqrt(-np.expm1(-fall))
 
 
@@ -42,47 +44,66 @@ def gamma_to_normal(ratio: Array, shape: float) -> Array:
     """Return the normal score of g = ratio * shape, under Gamma(shape)."""
     drop = np.where(ratio == np.inf, np.inf, log_gamma_drop(ratio))
     u = np.copysign(np.sqrt(2 * shape * np.abs(drop)), ratio - 1)
-    return _score(u, _exact_gamma_score, shape, -_REACH)
+    return _gamma_score(u, shape)
 
 
 def normal_to_gamma(z: Array, shape: float) -> Array:
     """Invert `gamma_to_normal`."""
-    return np.exp(_log_ratio(_statistic(z, _exact_gamma_score, shape, -_REACH), shape))
+    u = _by_series(_gamma_statistic, z, shape, -_INVERSE_REACH, _INVERSE_REACH)
+    return np.exp(_log_ratio(u, shape))
 
 
-def _score(u: Array, exact: ExactScore, parameter: float, start: float) -> Array:
-    series = _correction_series(exact, parameter, start)
-    if series is None:
-        z, beyond = u.copy(), np.isfinite(u)
-    else:
-        z = u + _clenshaw(series, u * (2 / (_REACH - start)) - (_REACH + start) / (_REACH - start))
-        beyond = np.abs(u) > _REACH
-    if beyond.any():
-        far = u[beyond]
-        z[beyond] = np.where(np.isinf(far), far, exact(far, parameter))
-    return z
+def _t_score(u: Array, df: float) -> Array:
+    return _by_series(_exact_t_score, u, df, 0.0, _REACH)
 
 
-def _statistic(z: Array, exact: ExactScore, parameter: float, start: float) -> Array:
-    """Solve ``_score(u) = z`` by Newton's method. The slope is near 1 everywhere."""
+def _gamma_score(u: Array, shape: float) -> Array:
+    return _by_series(_exact_gamma_score, u, shape, -_REACH, _REACH)
+
+
+def _t_statistic(z: Array, df: float) -> Array:
+    return _invert(_t_score, z, df)
+
+
+def _gamma_statistic(z: Array, shape: float) -> Array:
+    return _invert(_gamma_score, z, shape)
+
+
+def _invert(score: Map, z: Array, parameter: float) -> Array:
+    """Solve ``score(u) = z`` by Newton's method. The slope is near 1 everywhere."""
     u = z.astype(float)
     for _ in range(50):
         size = 1 + np.abs(u)
-        here = _score(u, exact, parameter, start)
-        slope = (_score(u + 1e-7 * size, exact, parameter, start) - here) / (1e-7 * size)
-        step = np.where(np.isfinite(u), (here - z) / slope, 0.0)
+        here, ahead = score(np.array([u, u + 1e-7 * size]), parameter)
+        step = (here - z) * (1e-7 * size) / (ahead - here)
         u -= step
         if not (np.abs(step) > 1e-9 * size).any():
             break
     return u
 
 
+def _by_series(slow: Map, x: Array, parameter: float, start: float, end: float) -> Array:
+    """Return ``slow(x, parameter)``, from its series where x is between `start` and `end`."""
+    series = _correction_series(slow, parameter, start, end)
+    if series is None:
+        y, beyond = x.copy(), np.isfinite(x)
+    else:
+        y = x + _clenshaw(series, x * (2 / (end - start)) - (end + start) / (end - start))
+        beyond = np.abs(x) > end
+    if beyond.any():
+        far = x[beyond]
+        finite = np.isfinite(far)
+        far[finite] = slow(far[finite], parameter)
+        y[beyond] = far
+    return y
+
+
 @lru_cache(maxsize=8192)
-def _correction_series(exact: ExactScore, parameter: float, start: float) -> Array | None:
-    """Expand z - u between `start` and the reach, or return None if that does not converge."""
+def _correction_series(slow: Map, parameter: float, start: float, end: float) -> Array | None:
+    """Expand ``slow(x) - x``, or return None if that does not converge."""
     nodes, transform = _chebyshev_rule()
-    u = start + (nodes + 1) * (_REACH - start) / 2
-    series = transform @ (exact(u, parameter) - u)
+    x = start + (nodes + 1) * (end - start) / 2
+    series = transform @ (slow(x, parameter) - x)
     # A gamma variable in double precision fixes its score no better than this.
     noise = 1e-15 * (1 + np.sqrt(parameter) / 10 * (start < 0))
     needed = 1 + max(np.flatnonzero(~(np.abs(series) <= noise)), default=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from closedform import triangular
 from closedform.inputs import InputError, as_vector, cholesky_factor, reordered
-from closedform.summaries.gaussian import FACTOR_NOISE, read_data, summarise
+from closedform.summaries.gaussian import read_data, summarise
 
 
 def limiting_log_evidence(X: Any, *, loc: Any, scale: Any) -> float:
@@ -48,7 +48,7 @@ def limiting_log_evidence(X: Any, *, loc: Any, scale: Any) -> float:
     S0 = triangular.stack(V0.T, gap[None])
     # These are the square roots of the eigenvalues of S₀⁻¹S, of which N - 1 are not zero.
     roots = np.linalg.svd(triangular.solve(S0.T, summary.factor.T, lower=True), compute_uv=False)
-    if (roots[: N - 1] <= FACTOR_NOISE * roots[0]).any():
+    if (roots[: N - 1] <= triangular.FACTOR_NOISE * roots[0]).any():
         raise InputError(
             f"The scatter of {N} rows must have rank {N - 1}, but a row repeats or lies in line "
             "with others. Drop it, or use a proper prior: prior=NormalInverseWishart(...)."

@@ -47,8 +47,10 @@ def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd:
         return _fit_in_row_space(summary, prior, noise_sd)
     # Rows of a least-squares problem: the weights' coefficients, then the right-hand side.
     rows = np.zeros((width + 1, width + 1), order="F")
-    known = np.column_stack([summary.factor, summary.target])
-    rows[: len(known)] = known if summary.count >= width else triangular.upper_factor(known)
+    count = len(summary.target)
+    rows[:count, :-1], rows[:count, -1] = summary.factor, summary.target
+    if count < width:
+        rows[:count] = triangular.upper_factor(rows[:count])
     rows[-1, -1] = summary.residual_norm
     rows /= noise_sd
     return _solve(triangular.stack(rows, _prior_rows(prior)), as_root(prior.root).log_det())

@@ -15,10 +15,9 @@ from closedform.inputs import (
     read_rows,
 )
 from closedform.summaries.reduction import Reduction, reduce_rows
-from closedform.triangular import dependent_columns, norms, stack, upper_factor
+from closedform.triangular import FACTOR_NOISE, dependent_columns, norms, stack, upper_factor
 
-# What a factorisation may lose of a column's length, and what rounding the data may.
-FACTOR_NOISE = 1e-13
+# What rounding the data may lose of a column's length.
 _DATA_NOISE = 2 * np.finfo(float).eps
 
 

@@ -6,6 +6,7 @@ Forming the Gram matrix is several times faster than QR but squares the conditio
 its result is kept only when the condition number turns out small.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ _BLOCK_ENTRIES = 2**16
 _FOLD = 64
 _SAMPLE_ROWS = 1000
 _FEW_ROWS = 100
+# BLAS reaches its full speed on a Gram matrix with this many rows at a time.
+_GRAM_ROWS = 256
 # Below this many entries QR takes about a millisecond, and there is nothing to gain.
 _GRAM_ENTRIES = 50_000
 # With unit columns, the Gram matrix loses a factor 1 / value² of precision: at most 400.
@@ -54,13 +57,13 @@ def reduce_rows(X: Rows, t: Rows | None = None) -> Reduction:
     return result
 
 
-def _blocks(values: Array, origin: Array) -> Iterator[tuple[slice, Array]]:
+def _blocks(values: Array, origin: Array, fewest_rows: int) -> Iterator[tuple[slice, Array]]:
     """Yield the rows minus the origin, in blocks that stay in the processor's cache."""
     count, width = values.shape
-    size = _FOLD * (1 + max(_BLOCK_ENTRIES // width, 8 * width) // _FOLD)
+    size = _FOLD * math.ceil(max(_BLOCK_ENTRIES // width, fewest_rows) / _FOLD)
     buffer = np.empty_like(values[:size], dtype=float)
     # NumPy is slow to broadcast a short row, so rows that lie end to end are taken many at once.
-    folded = np.tile(origin, _FOLD)
+    folded = np.tile(origin, _FOLD) if count >= size else origin
     for start in range(0, count, size):
         rows = values[start : start + size]
         block = buffer[: len(rows)]
@@ -75,7 +78,8 @@ def _by_qr(parts: list[Array], origin: Array) -> Reduction:
     count, width = parts[0].shape
     sums = np.zeros(len(origin))
     factor = None
-    for rows, block in _blocks(parts[0], origin[:width]):
+    # Stacking two triangles costs as much as factorising about `width` rows.
+    for rows, block in _blocks(parts[0], origin[:width], 8 * width):
         table = np.ones((len(block), 1 + len(origin)), order="F")
         table[:, 1 : 1 + width] = block
         for target in parts[1:]:
@@ -97,10 +101,10 @@ def _by_gram(parts: list[Array], origin: Array, sample: Array) -> Reduction | No
         slope = _rough_slope(sample - origin)
     gram = np.zeros((width + 1, width + 1), order="F")
     sums = _accumulate(parts, origin, slope, gram)
+    constant = np.flatnonzero(np.diagonal(gram) == 0)
     upper = _safe_cholesky(gram, origin[:width])
     if upper is None:
         return None
-    constant = np.flatnonzero(np.diagonal(gram) == 0)
     factor = np.zeros((len(origin),) * 2, order="F")
     factor[:width, :width] = upper[1:, 1:]
     factor[constant - 1, constant - 1] = 0.0
@@ -132,7 +136,7 @@ def _accumulate(
     sums = np.zeros((2, width + 2))
     square = np.zeros((width, width), order="F")
     ones = np.ones(0)
-    for rows, block in _blocks(X, origin[:width]):
+    for rows, block in _blocks(X, origin[:width], _FOLD if gram is None else _GRAM_ROWS):
         if len(ones) != len(block):
             ones = np.ones(len(block))
         if gram is not None:
@@ -161,16 +165,15 @@ def _rough_slope(centred: Array) -> Array:
 
 
 def _safe_cholesky(gram: Array, origin: Array) -> Array | None:
-    """Factorise a well-conditioned Gram matrix, with a pivot of 1 for each constant column."""
+    """Factorise a well-conditioned Gram matrix in place. A constant column gets a pivot of 1."""
     squares = np.diagonal(gram).copy()
     # Away from zero, a difference cannot be so small that its square underflows.
     constant = 1 + np.flatnonzero((squares[1:] == 0) & (np.abs(origin) > 1e-100))
     squares[constant] = 1.0
     if not ((squares > 1e-200) & (squares < 1e200)).all():
         return None
-    upper = np.array(gram, order="F")
-    upper[constant, constant] = 1.0
-    upper, failed = lapack.dpotrf(upper, overwrite_a=True)
-    if failed or smallest_singular_value(upper / np.sqrt(squares)) < _SMALLEST_SINGULAR_VALUE:
+    gram[constant, constant] = 1.0
+    upper, failed = lapack.dpotrf(gram, overwrite_a=True)
+    if failed or smallest_singular_value(upper, np.sqrt(squares)) < _SMALLEST_SINGULAR_VALUE:
         return None
     return upper

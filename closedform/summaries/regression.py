@@ -14,9 +14,9 @@ from closedform.inputs import (
     read_rows,
     read_target,
 )
-from closedform.summaries.gaussian import FACTOR_NOISE, GaussianSummary, merge_order
+from closedform.summaries.gaussian import GaussianSummary, merge_order
 from closedform.summaries.refinement import refine
-from closedform.triangular import dependent_columns, norms, solve, stack
+from closedform.triangular import FACTOR_NOISE, dependent_columns, norms, solve, stack
 
 # Up to this size, polishing the solution costs less than a millisecond.
 _REFINED_ENTRIES = 10_000

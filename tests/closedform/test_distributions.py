@@ -40,6 +40,13 @@ def test_gamma_scores_match_mpmath(shape):
         assert score_error(tail, z) < 1e-12
 
 
+@pytest.mark.parametrize("parameter", [0.3, 1, 2.5, 30, 1e4])
+def test_quantiles_invert_the_scores_on_both_sides_of_the_series_reach(parameter):
+    z = np.linspace(-8, 8, 801)[:, None]
+    for law in (cf.StudentT(loc=0, scale=1, df=parameter), cf.Gamma(shape=parameter, scale=1)):
+        assert_allclose(law.whiten(law.unwhiten(z)), z, rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     "law", [cf.StudentT(loc=0, scale=1, df=50), cf.InverseGamma(shape=50, scale=50)], ids=repr
 )
@@ -82,6 +89,19 @@ def test_wishart_moments_match_scipy(family):
     reference = law.to_scipy()
     for moment in ("mean", "var", "mode"):
         assert_allclose(getattr(law, moment)(), getattr(reference, moment)(), rtol=1e-13)
+
+
+@pytest.mark.parametrize("family", [cf.Wishart, cf.InverseWishart])
+@pytest.mark.parametrize("d", [30, 31])
+def test_large_matrices_on_both_sides_of_the_switch_to_lapack(family, d):
+    law = family(scale=np.diag(np.arange(1.0, d + 1)) + 0.3, df=d + 4.5)
+    z = np.random.default_rng(0).standard_normal((5, law.dim))
+    V = law.unwhiten(z)
+    assert_array_equal(V, V.swapaxes(1, 2))
+    assert_allclose(law.whiten(V), z, atol=1e-9)
+    assert_allclose(law.logpdf(V), law.to_scipy().logpdf(V.T), rtol=1e-11)
+    V[1, -1, -1], V[2, -1, -1], V[3, 3, 3], V[4, 0, 1] = -1, np.inf, np.nan, 1e6
+    assert law.in_support(V).tolist() == [True, False, False, False, False]
 
 
 def test_a_moment_that_does_not_exist_is_not_finite():
