@@ -10,6 +10,7 @@ from pathlib import Path
 import arviz as az
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 from matplotlib.figure import Figure
 
 import closedform
@@ -19,6 +20,7 @@ from validation import Report, compare, plots, read_draws, read_table
 # Draws in each of four chains, and dimensions. The last two are ten times the usual size.
 SIZES = {"small": (100, 2), "usual": (1000, 50), "10x draws": (10_000, 50), "10x wide": (1000, 500)}
 QUICK_SIZES = {"small": (100, 2), "usual": (200, 3)}
+LIMIT = "bare Arrow (the limit)"
 STAN_SETTINGS = "# stan_version_major = 2\n# num_warmup = 0\n# num_samples = {}\n"
 
 
@@ -33,8 +35,20 @@ def make_run(length, width):
     return exact, dict(exact.sample((4, length), rng=rng))
 
 
+def bare_arrow(path, names, skip_rows=0, delimiter=",", decimal="."):
+    """The limit for text: told the layout, it parses floats on one thread and checks nothing."""
+    return pyarrow.csv.read_csv(
+        path,
+        pyarrow.csv.ReadOptions(use_threads=False, skip_rows=skip_rows),
+        pyarrow.csv.ParseOptions(delimiter=delimiter),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, "float64"), decimal_point=decimal
+        ),
+    )
+
+
 def readers(folder, draws):
-    """For each format: our call, and pandas' or ArviZ's on the same file."""
+    """For each format: our call, and each peer's on the same file."""
     length, width = draws["w"].shape[1:]
     frame = pd.DataFrame(draws["w"].reshape(-1, width)).rename(columns=lambda j: f"w.{j + 1}")
     plain, german, archive, netcdf = (folder / name for name in ["a.csv", "b.csv", "c.npz", "d.nc"])
@@ -46,24 +60,25 @@ def readers(folder, draws):
         path.write_text(STAN_SETTINGS.format(length) + rows)
     np.savez(archive, **draws)
     az.from_dict({"posterior": draws}).to_netcdf(netcdf)
+    arrow = partial(bare_arrow, names=frame.columns)
+    plain_peers = {"pandas": lambda: pd.read_csv(plain), LIMIT: lambda: arrow(plain)}
+    german_peers = {
+        "pandas": lambda: pd.read_csv(german, sep=";", decimal=","),
+        LIMIT: lambda: arrow(german, delimiter=";", decimal=","),
+    }
+    stan_peers = {
+        "pandas": lambda: [pd.read_csv(path, comment="#") for path in stan],
+        LIMIT: lambda: [arrow(path, skip_rows=STAN_SETTINGS.count("\n")) for path in stan],
+    }
     return {
-        "read_table": (lambda: read_table(plain), "pandas", lambda: pd.read_csv(plain)),
-        "read_table, decimal commas": (
-            lambda: read_table(german),
-            "pandas",
-            lambda: pd.read_csv(german, sep=";", decimal=","),
-        ),
-        "read_draws, CSV": (lambda: read_draws(plain), "pandas", lambda: pd.read_csv(plain)),
-        "read_draws, Stan": (
-            lambda: read_draws(stan),
-            "pandas",
-            lambda: [pd.read_csv(path, comment="#") for path in stan],
-        ),
-        "read_draws, npz": (lambda: read_draws(archive), "NumPy", lambda: dict(np.load(archive))),
+        "read_table": (lambda: read_table(plain), plain_peers),
+        "read_table, decimal commas": (lambda: read_table(german), german_peers),
+        "read_draws, CSV": (lambda: read_draws(plain), plain_peers),
+        "read_draws, Stan": (lambda: read_draws(stan), stan_peers),
+        "read_draws, npz": (lambda: read_draws(archive), {"NumPy": lambda: dict(np.load(archive))}),
         "read_draws, netCDF": (
             lambda: read_draws(netcdf),
-            "ArviZ",
-            lambda: az.from_netcdf(netcdf).load().close(),
+            {"ArviZ": lambda: az.from_netcdf(netcdf).load().close()},
         ),
     }
 
@@ -108,10 +123,12 @@ def main():
     for size, shape in sizes.items():
         exact, draws = make_run(*shape)
         with tempfile.TemporaryDirectory() as name:
-            for work, calls in readers(Path(name), draws).items():
-                # The peers check nothing, and for arrays they are the machine's limit.
-                ratio = race(f"{work}, {size}", *calls, target=2 if calls[1] == "pandas" else 0.77)
-                ratios += [ratio] * (size != "small")
+            for work, (ours, peers) in readers(Path(name), draws).items():
+                for peer, call in peers.items():
+                    # Every peer but pandas is the machine's limit.
+                    target = 2 if peer == "pandas" else 0.77
+                    ratio = race(f"{work}, {size}", ours, peer, call, target=target)
+                    ratios += [ratio] * (size != "small")
                 times.setdefault(work, []).append(ratio.our_seconds)
             for work, call in outputs(Path(name), exact, draws).items():
                 times.setdefault(work, []).extend(timing.best_times(call, repeats=repeats))

@@ -8,6 +8,7 @@ from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
 from types import EllipsisType
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,10 @@ import pyarrow.compute as pc
 
 from closedform import InputError
 from validation.files import limits
-from validation.files.delimited.layout import Header
+from validation.files.delimited.cells import is_text
 from validation.files.delimited.numbers import is_missing, is_number
-from validation.files.delimited.sheet import Dialect, Sheet, parse_sheet, read_text
+from validation.files.delimited.sheet import Sheet, read_sheet
+from validation.files.delimited.source import Header, Source
 from validation.files.names import Lookup, fold, listing, tidy
 
 _INDEX_NAME = re.compile(
@@ -63,10 +65,10 @@ def read_table(
         With the row and column of a cell that is missing or no number. No row is dropped.
     """
     path = Path(path)
-    dialect = Dialect(encoding=encoding, decimal=decimal, header=header)
-    sheet = parse_sheet(read_text(path, encoding), path, dialect)
-    asked = [columns] if isinstance(columns, str) else columns
-    chosen, notes = _choose(sheet, [...] if asked is None else list(asked))
+    sheet = read_sheet(Source(path, encoding, decimal, header))
+    columns = [...] if columns is None else columns
+    asked = [columns] if isinstance(columns, str) else list(columns)
+    chosen, notes = _choose(sheet, asked)
     if len(chosen) > limits.MAX_DATA_COLUMNS:
         raise InputError(
             f"{path} has {len(chosen):,} columns of data, and the limit is "
@@ -77,11 +79,11 @@ def read_table(
         if gaps := sheet.rows[-1] - sheet.rows[0] + 1 - len(sheet.rows):
             notes.append(f"Blank lines among the values were skipped: {gaps:,}.")
     _refuse_summary_label(sheet)
-    values = np.empty((len(sheet.rows), len(chosen)), order="F")
-    for position, column in enumerate(chosen):
-        values[:, position] = sheet.floats(column)
-        if not (finite := np.isfinite(values[:, position])).all():
-            raise sheet.bad_cells(column, np.flatnonzero(~finite))
+    values = np.stack([sheet.finite_floats(column) for column in chosen]).T
+    named = {tidy(item) for item in asked if isinstance(item, str)}
+    for name, series in zip(chosen.values(), values.T, strict=True):
+        if name not in named:
+            _refuse_row_numbers(path, name, series)
     _refuse_sums(sheet, values)
     if sheet.layout.rows > 1:
         notes.insert(0, f"The header is row {sheet.layout.rows}; the rows above it were skipped.")
@@ -90,7 +92,7 @@ def read_table(
     return frame
 
 
-def _choose(sheet: Sheet, asked: list[str | EllipsisType]) -> tuple[dict[int, str], list[str]]:
+def _choose(sheet: Sheet, asked: Sequence[str | EllipsisType]) -> tuple[dict[int, str], list[str]]:
     """The position and name of each column to read, and notes on those left out."""
     lookup = Lookup(sheet.names, sheet.path)
     named: dict[str, int] = {}
@@ -126,12 +128,10 @@ def _other_data_columns(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[
     for column, name in enumerate(sheet.names):
         if column in taken:
             continue
-        filled = list(filterfalse(is_missing, sheet.sample(column))) or list(
-            filterfalse(is_missing, sheet.columns[column].unique().to_pylist())
-        )
-        if not filled:
+        content = _content(sheet, column)
+        if content == "empty":
             left_out["empty"] += [name] if name else []
-        elif 2 * sum(map(is_number, filled)) < len(filled):
+        elif content == "text":
             left_out["text"].append(name or f"column {column + 1}")
         elif not name and column > 0:
             raise InputError(
@@ -141,24 +141,32 @@ def _other_data_columns(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[
         elif _INDEX_NAME.fullmatch(fold(name)):
             left_out["an index"].append(name or f"column {column + 1}")
         else:
-            _refuse_row_numbers(sheet, column)
             data.append(column)
     notes = [f"Left out as {why}: {listing(names)}." for why, names in left_out.items() if names]
     return data, notes
 
 
-def _refuse_row_numbers(sheet: Sheet, column: int) -> None:
-    if len(sheet.rows) < 3 or sheet.columns[column][0].as_py() not in ("0", "1", "0.0", "1.0"):
-        return
-    if (np.diff(sheet.floats(column)) == 1).all():
+def _content(sheet: Sheet, column: int) -> Literal["numbers", "text", "empty"]:
+    """What most of a column's cells hold, apart from missing values."""
+    if not is_text(cells := sheet.columns[column]):
+        return "numbers"
+    filled = list(filterfalse(is_missing, sheet.sample(column)))
+    filled = filled or list(filterfalse(is_missing, cells.unique().to_pylist()))
+    if not filled:
+        return "empty"
+    return "text" if 2 * sum(map(is_number, filled)) < len(filled) else "numbers"
+
+
+def _refuse_row_numbers(path: Path, name: str, values: np.ndarray) -> None:
+    if len(values) >= 3 and values[0] in (0, 1) and (values[1:] == values[:-1] + 1).all():
         raise InputError(
-            f"{sheet.path}: the column {sheet.names[column]!r} counts the rows, so it may be an "
+            f"{path}: the column {name!r} counts the rows, so it may be an "
             "index or data. Choose the columns with --columns (columns=), with or without it."
         )
 
 
 def _refuse_summary_label(sheet: Sheet) -> None:
-    for cells in sheet.columns:
+    for cells in filter(is_text, sheet.columns):
         label = cells[-1].as_py()
         if _SUMMARY_LABEL.fullmatch(fold(label)) and pc.sum(pc.equal(cells, label)).as_py() == 1:
             raise _summary_row(sheet, f"is labelled {label!r}")

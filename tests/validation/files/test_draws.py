@@ -73,6 +73,11 @@ class TestPlainCsv:
         assert (draws.labels, draws.divergences) == ({"w": (("b", "a"),)}, 1)
         assert (draws.kind, draws.log_weights.tolist()) == ("ensemble", [[-3], [-6]])
 
+    def test_chains_are_told_apart_by_their_text(self, tmp_path):
+        text = "chain,x\n" + "".join(f"{2**60 + k % 2},{k}.5\n" for k in range(4))
+        draws = read_draws(write(tmp_path / "d.csv", text))
+        assert draws.values["x"].tolist() == [[0.5, 2.5], [1.5, 3.5]]
+
     def test_unquoted_matrix_names(self, tmp_path):
         path = write(tmp_path / "d.csv", "V[0,0],V[0,1]\n1,2\n3,4\n")
         assert read_draws(path).values["V"].tolist() == [[[[1, 2]], [[3, 4]]]]
@@ -135,6 +140,13 @@ class TestStan:
     @pytest.mark.parametrize("options", [{"saved": "false (Default)"}, {"engine": "fixed_param"}])
     def test_nothing_is_dropped_where_no_warmup_was_written(self, tmp_path, options):
         draws = read_draws(write(tmp_path / "d.csv", stan(2, **options)))
+        assert draws.values["A"][0, :, 0, 0].tolist() == [11, 21]
+
+    @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+    def test_a_large_dense_metric_stands_between_the_header_and_the_draws(self, tmp_path, encoding):
+        text = stan(2, saved="false").replace("# 1, 2, 3, 4, 5, 6\n", "# 1, 2, 3\n" * 300)
+        (tmp_path / "d.csv").write_text(text, encoding, newline="\r\n")
+        draws = read_draws(tmp_path / "d.csv", encoding=encoding)
         assert draws.values["A"][0, :, 0, 0].tolist() == [11, 21]
 
     @pytest.mark.parametrize(

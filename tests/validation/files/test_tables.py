@@ -49,6 +49,8 @@ SAME_TABLE = {
     "title with a comma": "People, 2024\n" + GERMAN,
     "Excel's hint": "sep=;\n" + GERMAN,
     "comments": "# made by hand, twice\n" + CLEAN + "# the end\n",
+    "comments as wide as a row": CLEAN + "# the end, at last\n",
+    "many comments": CLEAN.replace("weight\n", "weight\n" + "# note\n" * 300),
     "savetxt's header": "# " + CLEAN,
     "trailing delimiter": CLEAN.replace("\n", ",\n"),
     "typographic minus": CLEAN.replace("-", "−"),
@@ -74,6 +76,7 @@ REFUSED = {
     "overflow": (CLEAN.replace("-81.5", "1e999"), "row 3, column 'weight'"),
     "word": ("Title\n\n" + CLEAN.replace("\n1.75", "\n\n \nabout 2"), "row 8, column 'height'"),
     "error cell": (CLEAN.replace("1.805", "#N/A"), "row 3, column 'height'"),
+    "too narrow for Excel": (CLEAN.replace("1.805", "####"), "row 3, column 'height'"),
     "missing first row": (CLEAN.replace("1.62,54.25", "NA,NA"), "row 2, column 'height'"),
     "units row": (CLEAN.replace("weight\n", "weight\nm,kg\n"), "row 2.*--header-row"),
     "repeated header": (CLEAN + CLEAN, "row 5, column 'height'"),
@@ -87,6 +90,7 @@ REFUSED = {
     "ambiguous point": ("a;b\n1.234;5\n999;7\n", "row 2, column 'a'.*ambiguous"),
     "mixed marks": ("a;b\n1,5;5\n2.5;7\n3,5;2\n", "row 3, column 'a'.*one decimal mark"),
     "row counter": (with_first_column("n", 1, 2, 3), "'n' counts the rows"),
+    "row counter as floats": (with_first_column("n", "0.00", "1.00", "2.00"), "counts the rows"),
     "unnamed column": ("a,,b\n1.5,2,3\n4,5,6\n", "column 2 holds numbers but has no name"),
     "shared name": ("a,a\n1.5,2\n4,5\n", "2 entries that match 'a'"),
     "labelled total": (with_first_column("who", "a", "b", "Total"), "row 4.*totals"),
@@ -149,6 +153,20 @@ def test_other_encodings_must_be_named(read, encoding):
     assert read("größe\n1.5\n", saved_as=encoding, encoding=encoding)["größe"][0] == 1.5
 
 
+@pytest.mark.parametrize("last", ["© 2024", "# © 2024", "2.5,©"])
+def test_the_encoding_is_checked_to_the_end(read, last):
+    text = "a,b\n" + "1.5,x\n" * 5000 + last
+    with pytest.raises(InputError, match="--encoding"):
+        read(text, saved_as="cp1252")
+
+
+def test_a_wide_table_below_many_rows_of_settings(read):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 30))).add_prefix("x")
+    settings = "".join(f"setting,{k}\n" for k in range(10))
+    assert read(settings + wide.to_csv(index=False)).equals(wide)
+    assert read(2 * wide.to_csv(index=False), header=42).equals(wide)
+
+
 @pytest.mark.parametrize("limit", ["MAX_TEXT_BYTES", "MAX_COLUMNS", "MAX_DATA_COLUMNS"])
 def test_limits_are_enforced(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
@@ -166,6 +184,35 @@ def test_floats_round_trip_exactly(tmp_path_factory, rows, delimiter):
     frame = pd.DataFrame([(0.5, 0.25), *rows[:3]], columns=["a", "b"])
     frame.to_csv(path, sep=delimiter, decimal="," if delimiter == ";" else ".")
     np.testing.assert_array_equal(read_table(path, ["a", "b"]), frame)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    style=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|.", " ."]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    form=st.sampled_from(["{!r}", "{:.6g}", "{:.2f}", "{:.25e}"]),
+    place=st.tuples(st.integers(1, 249), st.integers(0, 1)),
+    odd=st.sampled_from([None, "+4", '"7"', "−2", "NA", "nan", "1e999", "0x10", "1_0", "5e", "x"]),
+    blank_row=st.integers(0, 251),
+)
+def test_an_odd_cell_anywhere_is_read_as_python_would_or_named(
+    tmp_path_factory, style, line_end, form, place, odd, blank_row
+):
+    (delimiter, mark), (row, column) = style, place
+    values = np.random.default_rng(row).normal(size=(250, 2)).tolist()
+    cells = [[form.format(value) for value in pair] for pair in values]
+    cells[row][column] = odd or cells[row][column]
+    lines = [delimiter.join(pair).replace(".", mark) for pair in ["ab", *cells]]
+    lines.insert(blank_row, "")
+    path = tmp_path_factory.getbasetemp() / "odd.csv"
+    path.write_bytes(line_end.join(lines).encode())
+    if odd in (None, "+4", '"7"', "−2"):
+        expected = [[float(cell.strip('"').replace("−", "-")) for cell in pair] for pair in cells]
+        assert read_table(path).to_numpy().tolist() == expected
+    else:
+        where = f"row {row + 2 + (blank_row <= row + 1)}, column '{'ab'[column]}'"
+        with pytest.raises(InputError, match=f"{where}.*found '{odd}'"):
+            read_table(path)
 
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)

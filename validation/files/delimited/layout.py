@@ -6,30 +6,37 @@ import csv
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from closedform import InputError
 from validation.files.delimited.numbers import is_missing, is_number
+from validation.files.delimited.source import HEAD_LINES, Header, Source
 from validation.files.names import listing, tidy
-
-type Header = int | Literal["auto"] | None
 
 # Rarest first: a table with semicolons may well hold commas, and any table may hold spaces.
 _DELIMITERS = "\t;|, "
 _SINGLE_COLUMN = "\x1f"
-_LINES_SEEN = 200
 _COLUMNS_SEEN = 200
 _ROWS_SEEN = 20
+_CELLS_SAMPLED = 40
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table starts: after so many `lines` of text, which are so many `rows`."""
+    """Where a table starts: after so many `lines` of text, which are so many `rows`.
+
+    `sample` holds the cells of its first rows.
+    """
 
     delimiter: str
     names: tuple[str, ...]
     lines: int
     rows: int
+    sample: list[list[str]]
+
+    @property
+    def points_are_usual(self) -> bool:
+        """Semicolons and tabs often come with decimal commas, and points between thousands."""
+        return self.delimiter not in ";\t"
 
 
 @dataclass(frozen=True)
@@ -48,17 +55,9 @@ def squeeze_spaces(text: str) -> str:
     return "\n".join(" ".join(line.split()) for line in text.split("\n"))
 
 
-def after_lines(text: str, count: int) -> int:
-    """Where the text goes on after so many lines. Splitting it would copy the rest."""
-    position = 0
-    for _ in range(count):
-        position = text.find("\n", position) + 1 or len(text)
-    return position
-
-
-def find_layout(text: str, path: Path, header: Header, decimal: str | None) -> Layout:
+def find_layout(source: Source) -> Layout:
     """The first delimiter that yields rows of numbers, and the header above those rows."""
-    head = text[: after_lines(text, _LINES_SEEN)]
+    head, path, header = source.head, source.path, source.header
     lines = head.split("\n")
     for delimiter in [*filter(head.__contains__, _DELIMITERS), _SINGLE_COLUMN]:
         rows = _split(lines, delimiter)
@@ -67,17 +66,20 @@ def find_layout(text: str, path: Path, header: Header, decimal: str | None) -> L
         split_rows = sum(len(row.cells) > 1 for row in data)
         if not data or (delimiter != _SINGLE_COLUMN and not _splits(split_rows, data, body)):
             continue
-        if delimiter == decimal and not _shows_commas_delimit(rows, data):
+        if delimiter == source.decimal and not _shows_commas_delimit(rows, data):
             continue
         width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
         if header is None:
-            return Layout(delimiter, tuple(f"x{j + 1}" for j in range(width)), 0, 0)
-        row = _find_header(rows, data, width, path) if header == "auto" else rows[header - 1]
-        return Layout(delimiter, _names(row, data, width, path), row.last_line, row.number)
-    found = "holds no rows of numbers" if text.strip() else "is empty"
+            row = _Row([f"x{j + 1}" for j in range(width)], 0, 0, is_comment=False)
+        else:
+            row = _find_header(rows, data, width, path) if header == "auto" else rows[header - 1]
+        whole = [r.cells for r in data if r.number > row.number and len(r.cells) == width]
+        sample = whole[: 1 + _CELLS_SAMPLED // width]
+        return Layout(delimiter, _names(row, data, width, path), row.last_line, row.number, sample)
+    found = "holds no rows of numbers" if head.strip() else "is empty"
     raise InputError(
         f"{path} {found}. Expected a row of column names, then rows of numbers, separated by "
-        f"commas, semicolons, tabs or spaces, within the first {_LINES_SEEN} lines."
+        f"commas, semicolons, tabs or spaces, within the first {HEAD_LINES} lines."
     )
 
 

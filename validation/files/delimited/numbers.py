@@ -56,9 +56,10 @@ def proven_marks(cells: list[str]) -> list[str]:
     return [mark for mark, _ in Counter(f[0] for f in fits if len(f) == 1).most_common()]
 
 
-def hold(cells: pa.Array, mark: str) -> bool:
-    """Whether any cell holds `mark`. The cells' text lies end to end in one buffer."""
-    return mark.encode() in cells.buffers()[2].to_pybytes()
+def hold(cells: pa.Array, characters: str) -> bool:
+    """Whether any cell holds one of the characters. Their text lies end to end in one buffer."""
+    text = cells.buffers()[2].to_pybytes()
+    return any(character.encode() in text for character in characters)
 
 
 def first_marked(cells: pa.Array, mark: str) -> int | None:

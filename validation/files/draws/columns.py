@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -43,10 +43,8 @@ def group_columns(columns: Iterable[tuple[int, str]]) -> dict[str, Entries]:
     return variables
 
 
-def assemble(
-    name: str, entries: Entries, read: Callable[[int], NDArray], path: Path
-) -> tuple[NDArray, AxisLabels]:
-    """One variable as (row, ...), with its labels. The order of the columns does not matter."""
+def arrange(name: str, entries: Entries, path: Path) -> tuple[NDArray[np.intp], AxisLabels]:
+    """The column of each entry, in an array of the variable's shape, and the axes' labels."""
     indices = [index for index, _ in entries]
     axes = [_axis(keys) for keys in zip(*indices, strict=False)]
     shape = tuple(len(axis) for axis in axes)
@@ -58,9 +56,8 @@ def assemble(
             "entry one column, counted from 0 or from 1, or labelled by name."
         )
     entries = sorted(entries, key=lambda e: [a[key] for a, key in zip(axes, e[0], strict=True)])
-    values = np.stack([read(position) for _, position in entries]).T
     labels = tuple(None if _are_counts(axis) else tuple(axis) for axis in axes)
-    return values.reshape(-1, *shape), labels
+    return np.reshape([column for _, column in entries], shape), labels
 
 
 def _are_counts(keys: Iterable[str]) -> bool:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from closedform import InputError
 from validation.draws import Draws
 from validation.files import limits
-from validation.files.delimited.sheet import Sheet
-from validation.files.draws.columns import assemble, group_columns
+from validation.files.delimited.cells import is_text
+from validation.files.delimited.sheet import Sheet, read_sheet
+from validation.files.delimited.source import Source
+from validation.files.draws.columns import arrange, group_columns
 from validation.files.draws.conventions import DIVERGENCE_NAMES, WEIGHT_NAMES, Choose
 from validation.files.names import fold
 
@@ -17,7 +19,12 @@ _CHAIN_NAMES = ("chain", ".chain", "chain__", "chain_id", "chain id", "chains", 
 _DRAW_NAMES = ("draw", ".iteration", "iteration", "iter", "iter__", ".draw", "draw__")
 
 
-def read_sheet(sheet: Sheet, choose: Choose, warmup: int = 0) -> Draws:
+def read_rows(source: Source) -> Sheet:
+    """The rows of a file of draws."""
+    return read_sheet(source, labels=_CHAIN_NAMES)
+
+
+def to_draws(sheet: Sheet, choose: Choose, warmup: int) -> Draws:
     """The draws in a sheet, after the first `warmup` of each chain."""
     chain, draw = _column(sheet, _CHAIN_NAMES), _column(sheet, _DRAW_NAMES)
     if all(map(_is_variable, sheet.names)):
@@ -30,8 +37,11 @@ def read_sheet(sheet: Sheet, choose: Choose, warmup: int = 0) -> Draws:
     limits.check_values([(len(sheet.rows), len(variables[name])) for name in chosen], sheet.path)
     values, labels = {}, {}
     for name in chosen:
-        rows, labels[name] = assemble(name, variables[name], sheet.floats, sheet.path)
-        values[name] = rows[order]
+        columns, labels[name] = arrange(name, variables[name], sheet.path)
+        array = np.empty((columns.size, *order.shape))
+        for out, column in zip(array, columns.ravel().tolist(), strict=True):
+            sheet.floats(column).take(order, out=out, mode="clip")  # The default mode copies.
+        values[name] = np.moveaxis(array, 0, -1).reshape(*order.shape, *columns.shape)
     flags, weights = _column(sheet, DIVERGENCE_NAMES), _column(sheet, WEIGHT_NAMES)
     return Draws(
         values,
@@ -53,18 +63,17 @@ def _column(sheet: Sheet, names: tuple[str, ...]) -> int | None:
 
 
 def _flags(sheet: Sheet, column: int) -> NDArray[np.bool_]:
-    words = np.char.lower(np.array(sheet.columns[column].to_pylist()))
-    if np.isin(words, ["true", "false"]).all():
-        return words == "true"
+    if is_text(cells := sheet.columns[column]):
+        words = np.char.lower(np.array(cells.to_pylist()))
+        if np.isin(words, ["true", "false"]).all():
+            return words == "true"
     return sheet.floats(column) != 0
 
 
 def _rows_by_chain(sheet: Sheet, chain: int | None, draw: int | None) -> NDArray[np.intp]:
     """The row of each (chain, draw), however the rows were sorted."""
     chains = np.zeros(len(sheet.rows), dtype=int) if chain is None else _chains(sheet, chain)
-    steps = np.arange(len(sheet.rows)) if draw is None else sheet.floats(draw)
-    if draw is not None and not np.isfinite(steps).all():
-        raise sheet.bad_cells(draw, np.flatnonzero(~np.isfinite(steps)))
+    steps = np.arange(len(sheet.rows)) if draw is None else sheet.finite_floats(draw)
     order = np.lexsort((steps, chains))
     repeats = np.flatnonzero((np.diff(chains[order]) == 0) & (np.diff(steps[order]) == 0))
     if repeats.size:

@@ -13,11 +13,10 @@ import numpy as np
 from closedform import InputError
 from validation.draws import Draws
 from validation.files import limits
-from validation.files.delimited.layout import Header
-from validation.files.delimited.sheet import Dialect, parse_sheet, read_text
+from validation.files.delimited.source import Header, Source
 from validation.files.draws.conventions import Choose
 from validation.files.draws.npz import read_npz
-from validation.files.draws.plain_csv import read_sheet
+from validation.files.draws.plain_csv import read_rows, to_draws
 from validation.files.draws.renaming import Renaming
 from validation.files.draws.stan_csv import is_stan, read_stan
 
@@ -76,10 +75,9 @@ def read_draws(
     if warmup < 0:
         raise InputError(f"The warm-up is a number of draws, but got {warmup}.")
     renaming = Renaming.of(var_names, names, sd)
-    dialect = Dialect(encoding=encoding, decimal=decimal, header=header)
     runs: dict[Path, Draws] = {}
     for file in files:
-        draws = _read_file(file, renaming.chooser(file), dialect, warmup)
+        draws = _read_file(Source(file, encoding, decimal, header), renaming.chooser(file), warmup)
         if any(array.shape[1] == 0 for array in draws.values.values()):
             raise InputError(f"{file} has no draws left after dropping {warmup:,}. Drop fewer.")
         runs[file] = renaming.apply(draws, file)
@@ -88,8 +86,8 @@ def read_draws(
     return draws if kind is None else replace(draws, kind=kind)
 
 
-def _read_file(path: Path, choose: Choose, dialect: Dialect, warmup: int) -> Draws:
-    suffix = path.suffix.lower()
+def _read_file(source: Source, choose: Choose, warmup: int) -> Draws:
+    path, suffix = source.path, source.path.suffix.lower()
     if not path.exists():
         raise InputError(f"Cannot read {path}: there is no such file.")
     if suffix in _REFUSED:
@@ -99,10 +97,9 @@ def _read_file(path: Path, choose: Choose, dialect: Dialect, warmup: int) -> Dra
         )
     if path.is_dir() or suffix in (".npz", *_NETCDF):
         return _read_binary(path, choose, warmup)
-    text = read_text(path, dialect.encoding)
-    if is_stan(text):
-        return read_stan(text, path, choose, dialect, warmup)
-    return read_sheet(parse_sheet(text, path, dialect), choose, warmup)
+    if is_stan(source):
+        return read_stan(source, choose, warmup)
+    return to_draws(read_rows(source), choose, warmup)
 
 
 def _read_binary(path: Path, choose: Choose, warmup: int) -> Draws:

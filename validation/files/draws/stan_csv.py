@@ -8,24 +8,23 @@ from pathlib import Path
 
 from closedform import InputError
 from validation.draws import Draws
-from validation.files.delimited.sheet import Dialect, parse_sheet
+from validation.files.delimited.source import Source
 from validation.files.draws.conventions import Choose
-from validation.files.draws.plain_csv import read_sheet
+from validation.files.draws.plain_csv import read_rows, to_draws
 
 _SIGNATURE = re.compile(r"^#\s*stan_version_major\s*=", re.MULTILINE)
 _SETTING = re.compile(r"^#\s*(\w+) *= *(\w+)", re.MULTILINE)
-_COMMENT = re.compile(r"\n#[^\n]*")
-_PREAMBLE = 20_000
+_TAIL_BYTES = 256
 
 
-def is_stan(text: str) -> bool:
-    """Whether the text starts with Stan's settings."""
-    return _SIGNATURE.search(text, 0, _PREAMBLE) is not None
+def is_stan(source: Source) -> bool:
+    """Whether the file starts with Stan's settings."""
+    return _SIGNATURE.search(source.head) is not None
 
 
-def read_stan(text: str, path: Path, choose: Choose, dialect: Dialect, warmup: int) -> Draws:
+def read_stan(source: Source, choose: Choose, warmup: int) -> Draws:
     """The draws after warm-up, from a run that finished."""
-    settings = dict(reversed(_SETTING.findall(text, 0, _PREAMBLE)))
+    path, settings = source.path, dict(reversed(_SETTING.findall(source.head)))
     method = settings.get("method", "sample")
     if method not in ("sample", "sampling"):
         raise InputError(
@@ -33,17 +32,23 @@ def read_stan(text: str, path: Path, choose: Choose, dialect: Dialect, warmup: i
             "Use method=sample. To judge an approximation, save its draws alone as a plain CSV."
         )
     saved_warmup, kept = _expected_rows(settings, path)
-    # Comments become blank lines, so that rows keep their numbers.
-    sheet = parse_sheet(_COMMENT.sub("\n", "\n" + text)[1:], path, dialect)
+    sheet = read_rows(source)
     if len(sheet.rows) != saved_warmup + kept:
         raise InputError(
             f"{path} has {len(sheet.rows):,} rows, but its settings promise {saved_warmup:,} of "
             f"warm-up and {kept:,} draws. The run was cut short or the file was edited. Run Stan "
             "again, or delete the comment lines to read the rows as a plain CSV."
         )
-    if not text.endswith("\n") and not text.rpartition("\n")[2].startswith("#"):
+    if _ends_mid_row(source):
         raise InputError(f"{path} ends in the middle of row {sheet.rows[-1]}. Run Stan again.")
-    return read_sheet(sheet, choose, saved_warmup + warmup)
+    return to_draws(sheet, choose, saved_warmup + warmup)
+
+
+def _ends_mid_row(source: Source) -> bool:
+    with source.path.open("rb") as file:
+        file.seek(max(source.path.stat().st_size - _TAIL_BYTES, 0))
+        tail = file.read().decode(source.encoding, "ignore")
+    return re.search(r"[\r\n](#.*)?\Z", tail) is None
 
 
 def _expected_rows(settings: dict[str, str], path: Path) -> tuple[int, int]:
