@@ -1,5 +1,6 @@
 """The lessons as notebooks. Building the site is what runs them in full."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import pytest
 from tests.docs.lessons import FOLDER, LESSONS, ROOT, each_lesson, exercises
 
 pytestmark = pytest.mark.docs
+
+NOTEBOOK_HEADER = "---\nfile_format: mystnb\nkernelspec: {name: python3}\n---\n"
 
 
 @pytest.fixture
@@ -49,6 +52,45 @@ def test_the_prose_uses_nothing_that_jupyter_cannot_show(lesson, notebooks):
     for cell in notebooks.standalone(lesson).cells:
         if cell.cell_type == "markdown":
             assert not re.search(r"```\{|:::|\{[\w:]+\}`|\]\([^)]*\.md", cell.source)
+
+
+def calls(statements):
+    """The names that some code calls, leaving out the bodies of its functions."""
+    run_now = [node for node in statements if not isinstance(node, ast.FunctionDef)]
+    nodes = [node for statement in run_now for node in ast.walk(statement)]
+    return {ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)}
+
+
+@each_lesson
+def test_a_cell_has_alt_text_if_and_only_if_it_shows_a_figure(lesson):
+    import jupytext
+
+    drawing, described = {"plt.show"}, 0
+    for cell in jupytext.read(lesson).cells:
+        if cell.cell_type != "code" or "remove-cell" in cell.metadata.get("tags", ()):
+            continue
+        code = ast.parse(cell.source).body
+        for node in code:
+            if isinstance(node, ast.FunctionDef) and calls(node.body) & drawing:
+                drawing.add(node.name)
+        alt = cell.metadata.get("mystnb", {}).get("image", {}).get("alt")
+        assert bool(alt) == bool(calls(code) & drawing), cell.source
+        # Jupyter would also show a figure that is left open.
+        makers = ("plt.subplots", "plt.figure", "validation.plots.")
+        assert alt or not any(name.startswith(makers) for name in calls(code)), cell.source
+        described += bool(alt)
+    assert described
+
+
+def test_alt_text_reaches_the_page(tmp_path):
+    (tmp_path / "index.md").write_text(
+        f"{NOTEBOOK_HEADER}# Page\n\n```{{code-cell}}\n"
+        "---\nmystnb:\n  image:\n    alt: A rising\n      line.\n---\n"
+        "import matplotlib.pyplot as plt\nplt.plot([0, 1])\nplt.show()\n```\n"
+    )
+    result = run("-m", "sphinx", "-c", ROOT / "docs", tmp_path, tmp_path / "_build")
+    assert result.returncode == 0, result.stderr
+    assert '<img alt="A rising line."' in (tmp_path / "_build" / "index.html").read_text("utf-8")
 
 
 def test_a_download_runs_alone_with_its_slider(notebooks, tmp_path):
@@ -95,7 +137,7 @@ def test_opening_the_lessons_again_keeps_a_students_work(notebooks, tmp_path):
     ],
 )
 def test_a_fault_in_a_page_fails_the_build(text, complaint, tmp_path):
-    header = "---\nfile_format: mystnb\nkernelspec: {name: python3}\n---\n" * ("code-cell" in text)
+    header = NOTEBOOK_HEADER * ("code-cell" in text)
     (tmp_path / "index.md").write_text(f"{header}# Page\n\n{text}\n")
     result = run(
         "-m", "sphinx", "-W", "-b", "dummy", "-c", ROOT / "docs", tmp_path, tmp_path / "_build"
