@@ -1,4 +1,8 @@
-"""Linear regression with Lawrence's weights and, as in Minka, an unknown variance."""
+"""Linear regression with Lawrence's weights and, as in Minka, an unknown variance.
+
+Given σ², the weights are Gaussian with σ² times the covariance of the fit at σ = 1. Integrating
+them out leaves an inverse gamma for σ², whose scale gains half of that fit's squared misfit.
+"""
 
 import math
 from collections.abc import Mapping
@@ -70,9 +74,10 @@ class UnknownNoisePosterior(Joint):
         self, summary: RegressionSummary, prior: NormalInverseGamma | ImproperNoisePrior
     ) -> None:
         N, p = summary.count, summary.width
-        fit = fit_weights(summary, getattr(prior, "weights", None), 1.0)
+        proper = prior if isinstance(prior, NormalInverseGamma) else None
+        fit = fit_weights(summary, proper.weights if proper else None, 1.0)
         half_squares = fit.misfit * fit.misfit / 2
-        scale = getattr(prior, "scale", 0.0) + half_squares
+        scale = (proper.scale if proper else 0.0) + half_squares
         if not 1e-300 < scale < 1e300:
             raise InputError(
                 f"The noise variance is beyond double precision: the residuals have length "
@@ -95,7 +100,7 @@ class UnknownNoisePosterior(Joint):
             w=MultivariateT._from_root(fit.loc, root, 2 * shape, summary.columns),
             sigma2=InverseGamma(shape=shape, scale=scale),
             _unit=MultivariateNormal._from_root(np.zeros(p), fit.root, math.inf),
-            has_evidence=isinstance(prior, NormalInverseGamma),
+            has_evidence=proper is not None,
             _log_normaliser=log_likelihood_constant(N) + fit.log_volume + noise_integral,
         )
 

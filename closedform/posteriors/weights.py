@@ -1,4 +1,10 @@
-"""Completing the square for the weights, which both regressions do."""
+"""Completing the square for the weights, which both regressions do.
+
+Lawrence's posterior has C_w⁻¹ = XᵀX / σ² + I / α and μ_w = C_w Xᵀt / σ². These are the normal
+equations of one least-squares problem: the rows [X, t] / σ on top of the prior's rows [I, w₀] / √α,
+where his prior mean w₀ is 0. Its QR factorisation gives the triangle [[R, r], [0, misfit]], with
+C_w⁻¹ = RᵀR and μ_w = R⁻¹r.
+"""
 
 import math
 from typing import Any, NamedTuple
