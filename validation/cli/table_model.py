@@ -11,8 +11,8 @@ from closedform import InputError
 from validation.cli import expressions
 from validation.cli.options import Options
 from validation.files import read_table
-from validation.files.names import fold, listing
-from validation.reports.formatting import count, shorten
+from validation.files.names import fold
+from validation.reports.formatting import count, listing, shorten
 from validation.reports.text import wrap
 
 INTERCEPT = "intercept"

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from closedform import InputError
+from validation.reports.formatting import listing
 
 
 def tidy(name: str) -> str:
@@ -18,17 +19,6 @@ def tidy(name: str) -> str:
 def fold(name: str) -> str:
     """The form in which two spellings of one name are equal."""
     return tidy(name).casefold()
-
-
-def listing(names: Iterable[str], limit: int = 12) -> str:
-    """Names for a message.
-
-    >>> listing("abcd", limit=2)
-    "'a', 'b' and 2 more"
-    """
-    names = list(names)
-    shown = ", ".join(repr(name[:60]) for name in names[:limit]) or "none"
-    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 class Lookup:

@@ -20,7 +20,8 @@ from validation.files.delimited.cells import is_text
 from validation.files.delimited.numbers import is_missing, is_number
 from validation.files.delimited.sheet import Sheet, read_sheet
 from validation.files.delimited.source import Header, Source
-from validation.files.names import Lookup, fold, listing, tidy
+from validation.files.names import Lookup, fold, tidy
+from validation.reports.formatting import listing
 
 _INDEX_NAME = re.compile(
     r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 MISSING = "-"
 _FLOAT_DIGITS = 17
@@ -30,6 +31,17 @@ def shorten(text: str, width: int) -> str:
         return text
     tail = (width - 3) // 2
     return f"{text[: width - 3 - tail]}...{text[-tail:]}"
+
+
+def listing(names: Iterable[str], limit: int = 12) -> str:
+    """Names for a message.
+
+    >>> listing("abcd", limit=2)
+    "'a', 'b' and 2 more"
+    """
+    names = list(names)
+    shown = ", ".join(repr(name[:60]) for name in names[:limit]) or "none"
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 def count(number: float | None, noun: str = "") -> str:

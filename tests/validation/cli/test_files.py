@@ -97,6 +97,18 @@ def test_labelled_columns_match_the_tables_in_any_order_and_letter_case():
     assert run(command).status == 0
 
 
+@pytest.mark.parametrize("column", ["beta.{}", "beta[{}]", "beta[1,{}]"])
+def test_a_column_is_named_as_the_file_writes_it(column):
+    first, second, third = names = [column.format(j) for j in (1, 2, 3)]
+    draws = np.random.default_rng(0).normal([10, 20, 30], size=(3000, 3))
+    pd.DataFrame(draws, columns=names).to_csv("draws.csv", index=False)
+    command = "compare draws.csv --false-alarm 1e-5 --exact"
+    assert run(f"{command} '{first}=norm(10)' --exact '{third}=norm(30)'").status == 0
+    assert run(f"{command} '{second}=norm(10)'").status == 1
+    assert run(f"{command} 'w=norm([30, 10])' --map 'w={third},{first}'").status == 0
+    assert f"the columns '{first}'" in run(f"{command} 'beta.0=norm(10)'").err
+
+
 def test_draws_rounded_to_six_digits_far_from_the_origin_are_not_blamed_on_the_sampler():
     x = np.random.default_rng(0).normal(123456, 1.5, 40_000)
     np.savetxt("draws.csv", x, "%.6g", header="x")

@@ -1,5 +1,6 @@
 """``closedform compare``: a file of draws against an exact answer."""
 
+import re
 from dataclasses import replace
 
 from closedform import InputError
@@ -16,12 +17,13 @@ from validation.targets import Target, as_target
 
 _VARIANCES = ("sigma2", "V")
 _LIKE_AN_SD = ("sigma", "sd", "s", "scale")
+_COMMA_BETWEEN_NAMES = re.compile(r",(?![^\[]*\])")  # Not the one in V[0,1].
 
 
 def run(options: Options) -> Report:
     files, sd = options.take("files"), options.take("sd", [])
     mapping = expressions.pairs(options.take("map", []), "--map", "w=beta")
-    names = {new: old.split(",") for new, old in mapping.items()}
+    names = {new: _COMMA_BETWEEN_NAMES.split(old) for new, old in mapping.items()}
     reading = options.keywords("warmup", "kind") | options.keywords(*DIALECT, prefix="draws_")
     settings, only = options.keywords("false_alarm", "tolerance"), options.take("only")
     notes: list[str] = []
@@ -41,7 +43,7 @@ def run(options: Options) -> Report:
         try:
             draws = read_draws(files, var_names=list(target.shapes), names=names, sd=sd, **reading)
         except InputError as error:
-            raise InputError(_for_draws(str(error)) if notes else str(error)) from error
+            raise InputError(_for_draws(str(error))) from error
         progress("comparing", 1, 2)
         report = compare(_respelled(draws, target), target, **settings)
     name = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
@@ -70,7 +72,7 @@ def _unsquared(mapping: dict[str, str], sd: list[str]) -> list[str]:
 
 
 def _for_draws(message: str) -> str:
-    """Beside a table, the options for reading a file of draws have other names."""
+    """The options for reading draws have names that set them apart from a table's."""
     for flag in ("encoding", "decimal", "header-row", "no-header"):
         message = message.replace(f" --{flag}", f" --draws-{flag}")
     return message

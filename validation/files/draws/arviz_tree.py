@@ -10,7 +10,7 @@ from closedform import InputError
 from validation.draws import Draws, as_draws
 from validation.files import limits
 from validation.files.draws.conventions import Choose, require_numbers
-from validation.files.names import listing
+from validation.reports.formatting import listing
 
 
 def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from closedform import InputError
 from validation.draws import AxisLabels
-from validation.files.names import listing
+from validation.reports.formatting import listing
 
 type Entries = list[tuple[tuple[str, ...], int]]
 

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from closedform import InputError
 
-type Choose = Callable[[Sequence[str]], list[str]]
-"""Given the names in a file, says which to load. The rest cost no memory and raise no error."""
-
 DIVERGENCE_NAMES = ("diverging", "divergent", "divergent__")
 WEIGHT_NAMES = ("log_weights", "log_weight", ".log_weight")
+
+
+class Choose(Protocol):
+    """Says which of a file's variables to load. The rest raise no error.
+
+    `entries` are a table's names for parts of variables, such as beta.1. Each may be chosen too.
+    """
+
+    def __call__(self, names: Sequence[str], entries: Sequence[str] = ()) -> list[str]: ...
 
 
 def require_numbers(dtype: DTypeLike, name: str, path: Path) -> None:

@@ -33,7 +33,10 @@ def to_draws(sheet: Sheet, choose: Choose, warmup: int) -> Draws:
     variables = group_columns(
         (column, name) for column, name in enumerate(sheet.names) if _is_variable(name)
     )
-    chosen = choose(list(variables))
+    entries = [(sheet.names[j], j) for parts in variables.values() for index, j in parts if index]
+    chosen = choose(list(variables), [name for name, _ in entries])
+    for name, column in entries:
+        variables.setdefault(name, [((), column)])
     limits.check_values([(len(sheet.rows), len(variables[name])) for name in chosen], sheet.path)
     values, labels = {}, {}
     for name in chosen:

@@ -47,7 +47,8 @@ def read_draws(
         ArviZ netCDF (.nc) or zarr (a folder), NumPy .npz, CmdStan CSV, or a plain CSV with a
         row for each draw. The chains of several files are put side by side.
     var_names
-        The variables to read, by their new names. The default is all.
+        The variables to read, by their new names. The default is all. Here and below, a
+        column of a CSV file, such as "beta.1", may stand for a variable.
     names
         Maps a new name to the file's, as in ``{"w": "beta"}``. Several of the file's variables
         are joined into one vector: ``{"w": ["intercept", "slopes"]}``.

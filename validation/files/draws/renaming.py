@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from closedform import InputError
 from validation.draws import Draws
 from validation.files.draws.conventions import Choose
-from validation.files.names import Lookup, fold, listing
+from validation.files.names import Lookup, fold
+from validation.reports.formatting import listing
 
 
 @dataclass(frozen=True)
@@ -46,29 +47,37 @@ class Renaming:
 
     def chooser(self, path: Path) -> Choose:
         """Picks the variables that must be loaded from a file."""
-        return lambda names: list(dict.fromkeys(sum(self._plan(names, path).values(), ())))
+
+        def choose(names: Sequence[str], entries: Sequence[str] = ()) -> list[str]:
+            return list(dict.fromkeys(sum(self._plan(path, names, entries).values(), ())))
+
+        return choose
 
     def apply(self, draws: Draws, path: Path) -> Draws:
         """The loaded variables under their new names."""
         values, labels = {}, {}
-        for new, olds in self._plan(list(draws.values), path).items():
+        for new, olds in self._plan(path, list(draws.values)).items():
             arrays = [self._squared(old, draws.values[old], path) for old in olds]
             values[new] = arrays[0] if len(arrays) == 1 else _joined(olds, arrays, path)
             if len(olds) == 1 and olds[0] in draws.labels:
                 labels[new] = draws.labels[olds[0]]
         return replace(draws, values=values, labels=labels)
 
-    def _plan(self, names: Sequence[str], path: Path) -> dict[str, tuple[str, ...]]:
-        lookup = Lookup(names, path)
+    def _plan(
+        self, path: Path, names: Sequence[str], entries: Sequence[str] = ()
+    ) -> dict[str, tuple[str, ...]]:
+        known = [*names, *entries]
+        lookup = Lookup(known, path)
 
         def find(name: str) -> str:
             if (position := lookup.find(name)) is None:
+                columns = f", with the columns {listing(entries, 4)}" if entries else ""
                 raise InputError(
-                    f"{path} has no variable {name!r}. It has {listing(names)}. Pair names with "
-                    "--map NEW=OLD (names=), mark a standard deviation with --sd (sd=), or check "
-                    "a subset with --only (var_names=)."
+                    f"{path} has no variable {name!r}. It has {listing(names)}{columns}. Pair "
+                    "names with --map NEW=OLD (names=), mark a standard deviation with --sd (sd=), "
+                    "or check a subset with --only (var_names=)."
                 )
-            return names[position]
+            return known[position]
 
         plan = {new: tuple(map(find, olds)) for new, olds in self.sources.items()}
         if self.wanted is not None:
