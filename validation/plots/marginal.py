@@ -27,10 +27,15 @@ def density(
     draws, exact
         As for `validation.compare`. Or pass a report alone, in place of both.
     name
-        A scalar, such as "sigma2", "w[height]" or "w[1]". The default is the one of most
+        A scalar, such as "sigma2", "w[height]" or "V[0, 1]". The default is the one of most
         concern in a report, and otherwise the first.
     ax
         Where to draw. The default is a new figure.
+
+    Notes
+    -----
+    An off-diagonal entry of a covariance has no closed-form density. Its curve is smoothed from
+    exact draws, and the legend says so.
     """
     return draw_density(Run.of(draws, exact).scalar(name), axes(ax))
 
@@ -63,7 +68,8 @@ def draw_density(scalar: Scalar, ax: Axes) -> Axes:
         x = np.union1d(np.linspace(*scalar.exact_range, 200), edges)
         with np.errstate(over="ignore"):
             curve = np.exp(scalar.law.logpdf(x))
-        ax.plot(x, curve, color=EXACT, linewidth=2, label="exact")
+        label = "exact (smoothed)" if scalar.is_simulated else "exact"
+        ax.plot(x, curve, color=EXACT, linewidth=2, label=label)
     # Draws beyond the edges still count in the total, or the bars would stand too high.
     counts = np.histogram(scalar.values, edges, weights=scalar.weights)[0]
     heights = counts / scalar.values.size / np.diff(edges)

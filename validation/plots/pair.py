@@ -11,6 +11,7 @@ from scipy import ndimage, special
 
 from closedform import InputError, MultivariateNormal, MultivariateT
 from validation.plots.scalars import Run, Scalar
+from validation.plots.simulated import exact_draws
 from validation.plots.style import EXACT, SAMPLED, axes, finish
 from validation.targets import Target
 
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 
 MASSES = (0.5, 0.9)
 _MOST_POINTS = 2000
-_EXACT_DRAWS = 60_000
-_MOST_NORMALS = 2**23
 
 
 def pairs(
@@ -43,7 +42,7 @@ def pairs(
     run = Run.of(draws, exact)
     names = list(run.coordinates)[:2] if names is None else names
     scalars = [] if isinstance(names, str) else [run.scalar(name) for name in names]
-    if len(scalars) != 2 or scalars[0].coordinate == scalars[1].coordinate:
+    if len(scalars) != 2 or _are_one_entry(*scalars):
         raise InputError(f"Expected the names of two different scalars, but got {names!r}.")
     x, y = scalars
     if not have_joint_law(run.target, x, y):
@@ -52,6 +51,12 @@ def pairs(
             "Pass a whole posterior, or plot the density of each."
         )
     return draw_pair(run.target, x, y, axes(ax, (4.6, 4.2)))
+
+
+def _are_one_entry(x: Scalar, y: Scalar) -> bool:
+    """V[0, 1] and V[1, 0] are, since only a symmetric matrix has simulated entries."""
+    a, b = x.coordinate, y.coordinate
+    return a == b or (x.is_simulated and (a.variable, a.index) == (b.variable, b.index[::-1]))
 
 
 def have_joint_law(target: Target, x: Scalar, y: Scalar) -> bool:
@@ -93,16 +98,15 @@ def _smoothed_density(target: Target, x: Scalar, y: Scalar) -> tuple[NDArray[np.
     Only the dependence is estimated, between normal scores, where no tail is heavy. The
     marginal densities are exact.
     """
-    count = min(_EXACT_DRAWS, max(_MOST_NORMALS // target.dim, 2000))
-    values: Any = target.unwhiten(np.random.default_rng(0).standard_normal((count, target.dim)))
+    values = exact_draws(target)
     u, v = (
         special.ndtri(s.law.cdf(values[s.coordinate.variable][..., *s.coordinate.index]))
         for s in (x, y)
     )
     edges = np.linspace(-4, 4, 161)
     z = (edges[1:] + edges[:-1]) / 2
-    mass = np.histogram2d(u, v, bins=(edges, edges))[0] / count
-    width = 25 * count ** (-1 / 6) * np.sqrt(1 - np.corrcoef(u, v)[0, 1] ** 2)
+    mass = np.histogram2d(u, v, bins=(edges, edges))[0] / len(u)
+    width = 25 * len(u) ** (-1 / 6) * np.sqrt(1 - np.corrcoef(u, v)[0, 1] ** 2)
     smooth = np.maximum(ndimage.gaussian_filter(mass, width), 1e-300)
     grids = [s.law.quantile(special.ndtr(z)) for s in (x, y)]
     stretch = [s.law.logpdf(grid) + z**2 / 2 for s, grid in zip((x, y), grids, strict=True)]

@@ -50,9 +50,8 @@ def predictive_band(
             "Pass x as a vector, and exact.predictive(X_new) for the same points."
         )
     order = np.argsort(grid)
-    low, median, high = np.insert(predictive.interval(probability), 1, predictive.mode(), 0)[
-        :, order
-    ]
+    low, high = np.asarray(predictive.interval(probability))[:, order]
+    median = predictive.mode()[order]  # The law is symmetric.
 
     ax = axes(ax)
     label = f"exact, {100 * probability:g}% band"
@@ -63,7 +62,7 @@ def predictive_band(
         sampled = np.quantile(np.reshape(draws, (-1, len(grid))), levels, axis=0)[:, order]
         lines = ax.plot(grid[order], sampled.T, color=SAMPLED, linewidth=2, dashes=(2, 2))
         lines[0].set_label("sampled")
-    inputs, targets = data or (x, None)
+    inputs, targets = (x, None) if data is None else data
     if targets is not None:
         ax.plot(inputs, targets, "o", color=DATA, markersize=3, label="data")
     return finish(ax, _name(inputs, "input"), _name(targets, "target"))

@@ -12,8 +12,10 @@ from scipy import stats
 
 from closedform import InputError
 from validation.draws import Draws, as_draws
+from validation.plots.simulated import SimulatedLaw, exact_draws
 from validation.plots.style import caption
 from validation.reports.content import rows_by_concern, walk
+from validation.reports.formatting import listing
 from validation.reports.record import Report
 from validation.targets import Coordinate, Target, align, as_target
 from validation.targets.scoring import normalised_weights, pooled
@@ -34,6 +36,10 @@ class Scalar:
     @property
     def label(self) -> str:
         return caption(self.coordinate.label)
+
+    @property
+    def is_simulated(self) -> bool:
+        return isinstance(self.law, SimulatedLaw)
 
     @cached_property
     def exact_range(self) -> tuple[float, float]:
@@ -91,7 +97,7 @@ class Run:
         shape = self.draws.run_shape
         if self.target.marginals:
             values = self.draws.values[coordinate.variable][:, :, *coordinate.index]
-            law = self.target.marginal(coordinate)
+            law = self._law(coordinate)
         else:
             values = self.target.scores(pooled(self.draws)).T[coordinate.index].reshape(shape)
             law = as_target({"z": stats.norm()}).marginals["z"]
@@ -104,15 +110,27 @@ class Run:
             self.target.is_discrete(coordinate.variable),
         )
 
+    def _law(self, coordinate: Coordinate) -> Any:
+        name, index = coordinate.variable, coordinate.index
+        whole = self.target.marginals[name]
+        if whole.has_marginal[index]:
+            return self.target.marginal(coordinate)
+        draws = exact_draws(as_target(self.target, name))[name]
+        return SimulatedLaw(draws[:, *index], whole.mean()[index])
+
     def _find(self, name: str) -> Coordinate:
         if name in self.coordinates:
             return self.coordinates[name]
-        for c in self.coordinates.values():
+        entries = (
+            Coordinate(variable, index, self.target.label(variable, index))
+            for variable, law in self.target.marginals.items()
+            for index in np.ndindex(law.event_shape)
+        )
+        for c in entries:
             counted = f"{c.variable}[{','.join(map(str, c.index))}]"
-            is_whole = name == c.variable and set(self.target.shapes.get(name, ())) <= {1}
+            is_whole = name == c.variable and set(self.target.shapes[name]) <= {1}
             if is_whole or name.replace(" ", "") in (counted, c.label.replace(" ", "")):
                 return c
         raise InputError(
-            f"Cannot plot {name!r}. The scalars that have an exact marginal are "
-            f"{list(self.coordinates)[:12]}{' and more' * (len(self.coordinates) > 12)}."
+            f"Cannot plot {name!r}. Name a scalar, such as {listing(self.coordinates)}."
         )

@@ -5,6 +5,7 @@ import pytest
 from scipy import signal, stats
 
 from validation import Draws
+from validation.plots import simulated
 from validation.plots.ecdf import difference
 from validation.plots.scalars import Run
 
@@ -53,6 +54,17 @@ def test_the_band_allows_for_weights():
 
 def test_the_band_holds_for_a_discrete_law():
     assert_covers(lambda rng: {"x": rng.poisson(3, (2, 500))}, {"x": stats.poisson(3)})
+
+
+def test_the_band_allows_for_the_error_of_a_simulated_law(monkeypatch):
+    monkeypatch.setattr(simulated, "_MOST_DRAWS", 500)
+    exact, misses = {"V": stats.invwishart(5, np.eye(2))}, 0
+    for seed in range(40):
+        monkeypatch.setattr(simulated, "_SEED", 1000 + seed)
+        run = Run.of({"V": exact["V"].rvs((2, 2000), random_state=seed)}, exact)
+        _, errors, band = difference(run.scalar("V[0, 1]"), "chains", 0.95)
+        misses += (np.abs(errors) > band).any()
+    assert misses <= stats.binom.isf(1e-4, 40, 0.05)
 
 
 def test_the_band_is_narrow_enough_to_show_a_fault():

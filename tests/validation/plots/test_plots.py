@@ -55,6 +55,31 @@ def test_the_bars_of_right_draws_have_the_exact_heights(law, ax):
     np.testing.assert_allclose(ax.lines[0].get_ydata(), law.pdf(ax.lines[0].get_xdata()))
 
 
+def test_an_off_diagonal_entry_is_drawn_from_exact_draws(ax):
+    # Here it is a sum of four products of normals, whose density is known.
+    exact = {"S": stats.wishart(4, np.eye(2))}
+    draws = {"S": exact["S"].rvs((2, 500), random_state=0)}
+    plots.density(draws, exact, name="S[0, 1]", ax=ax)
+    x, curve = ax.lines[0].get_data()
+    # The peak is 0.25, and the curve's standard error there is under 0.003.
+    np.testing.assert_allclose(curve, (1 + abs(x)) * np.exp(-abs(x)) / 4, atol=0.015)
+    assert ax.lines[0].get_label() == "exact (smoothed)"
+
+
+def test_an_off_diagonal_entry_has_its_exact_mean_and_contours(ax):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2)), columns=["a", "b"])
+    exact = closedform.gaussian(table @ pd.DataFrame([[1, 1], [0, 1]], ["a", "b"], ["a", "b"]))
+    draws = exact_draws(exact, (2, 10_000))
+    plots.pairs(draws, exact, names=["V[a, a]", "V[b,a]"], ax=ax)
+    points = draws["V"][..., 0].reshape(-1, 2)
+    inside = [outline.contains_points(points).mean() for outline in ax.collections[1].get_paths()]
+    assert inside == pytest.approx([0.9, 0.5], abs=0.02)  # Five standard errors.
+    line = plots.running_mean(draws, exact, name="V[0,1]", ax=Figure().add_subplot()).lines[0]
+    assert line.get_ydata()[0] == pytest.approx(exact.V.to_scipy().mean()[0, 1])
+    with pytest.raises(InputError, match="two different"):
+        plots.pairs(draws, exact, names=["V[0,1]", "V[1,0]"], ax=ax)
+
+
 def test_a_discrete_law_is_drawn_as_its_probabilities(ax):
     plots.density({"k": np.array([[0, 1, 1, 4]])}, {"k": stats.poisson(2)}, ax=ax)
     k, mass = ax.lines[0].get_data()
@@ -119,7 +144,7 @@ def test_a_report_is_plotted_at_its_worst_scalar(ax):
 @pytest.mark.parametrize(
     ("plot", "options", "message"),
     [
-        (plots.density, {"name": "z"}, r"Cannot plot 'z'.*\['x', 'y'\]"),
+        (plots.density, {"name": "z"}, r"Cannot plot 'z'.*'x', 'y'"),
         (plots.running_mean, {}, "no exact mean"),
         (plots.pairs, {}, "no joint law"),
         (plots.pairs, {"names": ["x", "x"]}, "two different"),
