@@ -23,7 +23,7 @@ MAX_ILLUSTRATED = 12
 
 def fragment(report: Report) -> str:
     """The report without plots, to stand in a notebook."""
-    return _render("report.html", report, content.MAX_ROWS, lambda part: [])
+    return _render("report.html", report, lambda part: [], all_rows=False)
 
 
 def page(report: Report) -> str:
@@ -35,7 +35,7 @@ def page(report: Report) -> str:
     def images(part: Report) -> list[tuple[str, str]]:
         return _images(part) if part.draws in chosen or content.is_scoreboard(part) else []
 
-    return _render("page.html", report, None, images)
+    return _render("page.html", report, images, all_rows=True)
 
 
 def _images(report: Report) -> list[tuple[str, str]]:
@@ -58,11 +58,12 @@ def _images(report: Report) -> list[tuple[str, str]]:
 def _render(
     template: str,
     report: Report,
-    row_limit: int | None,
     images: Callable[[Report], list[tuple[str, str]]],
+    *,
+    all_rows: bool,
 ) -> str:
     chosen = _environment().get_template(template)
-    return chosen.render(report=report, row_limit=row_limit, images=images)
+    return chosen.render(report=report, images=images, all_rows=all_rows)
 
 
 @cache

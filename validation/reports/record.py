@@ -45,8 +45,10 @@ class Finding:
         What it concerns, in the user's names, such as "w[height]".
     message
         One sentence with the size and its interval.
-    size, interval
+    size
         The figure that the message quotes, where it has one.
+    interval
+        The range that the message gives for that figure.
     error
         The size on one scale for all statistical findings: a shift in exact standard
         deviations, a relative error of a scale, or a difference of correlations.
@@ -84,7 +86,21 @@ class Resolution:
 
 @dataclass(frozen=True, kw_only=True)
 class Diagnostics:
-    """The usual health figures. `ess` and `rhat` are the worst over all coordinates."""
+    """A run's size and its usual health figures.
+
+    Attributes
+    ----------
+    chains
+        The number of chains.
+    draws
+        The number of draws in each chain.
+    ess
+        The smallest effective sample size of any coordinate.
+    rhat
+        The largest R-hat of any coordinate.
+    divergences
+        The number of divergent transitions, where the sampler counts them.
+    """
 
     chains: int
     draws: int
@@ -126,14 +142,24 @@ class Report:
         A guess, where the findings form a known pattern.
     notes
         What the check left out or assumed.
+    false_alarm
+        The most often that a correct, converged sampler fails this check.
     resolution
         The errors that a pass rules out.
     draws_needed
         For an inconclusive run, about how many draws in all would settle it.
+    diagnostics
+        The run's size and health.
     seconds
         Time spent in the sampler, where the check ran it.
-    draws, target
-        What was compared, kept for plots. They are not saved to JSON.
+    rows
+        Exact beside sampled values, for each scalar.
+    parts
+        The reports that this one sums up.
+    draws
+        The draws that were compared, kept for plots. Not saved to JSON.
+    target
+        The exact answer that they were compared with, kept for plots. Not saved to JSON.
     """
 
     check: Check
