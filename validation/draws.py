@@ -14,6 +14,9 @@ from validation.statistics.scores import Kind
 
 type AxisLabels = tuple[tuple[str, ...] | None, ...]
 
+# Where two hold the same name, the last counts.
+_GROUPS_OF_DRAWS = ("posterior_predictive", "predictions", "posterior")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Draws:
@@ -96,16 +99,15 @@ def _from_xarray(tree: Any) -> Draws:
             f"The DataTree has no posterior group, only {', '.join(groups)}. "
             "Pass the group that holds the draws."
         )
-    arrays: dict[str, Any] = {}
-    for name in ("posterior_predictive", "predictions", "posterior"):
-        arrays |= groups[name].data_vars if name in groups else {}
-    stats = groups["sample_stats"].data_vars if "sample_stats" in groups else {}
+    named = [groups[name] for name in _GROUPS_OF_DRAWS if name in groups]
+    stats = groups["sample_stats"].variables if "sample_stats" in groups else {}
     kind: Kind = "chains"
     if "log_marginal_likelihood" in stats:
         kind = "particles"
-    elif "emcee" in (node.attrs.get("inference_library") for node in (tree, tree["posterior"])):
+    elif "emcee" in (node.attrs.get("inference_library") for node in (tree, groups["posterior"])):
         kind = "ensemble"
-    divergences = int(stats["diverging"].sum()) if "diverging" in stats else None
+    divergences = int(stats["diverging"].values.sum()) if "diverging" in stats else None
+    arrays = {name: group[name] for group in named for name in group.data_vars}
     return _from_arrays(arrays, kind, divergences)
 
 
@@ -132,7 +134,8 @@ def _from_arrays(
 
 
 def _text_labels(array: Any, dim: str) -> tuple[str, ...] | None:
-    if dim not in array.coords:
+    coordinate = array.coords.variables.get(dim)
+    if coordinate is None:
         return None
-    labels = array.coords[dim].values.tolist()
+    labels = coordinate.values.tolist()
     return tuple(labels) if all(isinstance(label, str) for label in labels) else None

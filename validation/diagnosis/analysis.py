@@ -33,12 +33,14 @@ class Analysis:
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        return run_battery(self.scores, self.mixing.band, self.tolerance)
+        return run_battery(self.scores, self.mixing, self.tolerance)
 
     @cached_property
     def shape_outcomes(self) -> list[Outcome]:
         """The tests again without errors of location and scale, which also show in the others."""
-        return run_battery(self.scores.standardised(), self.mixing.band, self.tolerance)
+        return run_battery(
+            self.scores.standardised(), Mixing(band=self.mixing.band), self.tolerance
+        )
 
     @cached_property
     def sensitivity(self) -> NDArray[np.float64]:

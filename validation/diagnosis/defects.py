@@ -17,7 +17,7 @@ from validation.statistics.repeats import Repeats
 from validation.statistics.scores import Scores
 from validation.targets import Target
 from validation.targets.rounding import blurred, relative_precision
-from validation.targets.scoring import normalised_weights, pieces, pooled, select
+from validation.targets.scoring import Arrays, moves, normalised_weights, pieces, pooled, select
 
 _MOST_ROUNDED_OUT = 1000
 _LEAST_WEIGHT = 0.1
@@ -38,8 +38,8 @@ def impossible_draws(draws: Draws, target: Target) -> list[Finding]:
     """Draws that are not finite, or else those that lie outside the support."""
     findings = []
     for name, array in draws.values.items():
-        bad = ~np.isfinite(array)
-        if bad.any():
+        if not np.isfinite(array).all():
+            bad = ~np.isfinite(array)
             chain, draw, *index = np.argwhere(bad)[0].tolist()
             count = bad.reshape(*array.shape[:2], -1).any(axis=2).sum()
             first = f"{target.label(name, tuple(index))} = {array[chain, draw, *index]}"
@@ -75,8 +75,14 @@ def rounded_out(draws: Draws, target: Target) -> bool:
 
 def _outside(draws: Draws, target: Target) -> dict[str, NDArray[np.intp]]:
     values = pooled(draws)
-    parts = [target.in_support(select(values, piece)) for piece in pieces(values)]
+    parts = [_in_support(select(values, piece), target) for piece in pieces(values)]
     return {name: np.flatnonzero(~np.concatenate([p[name] for p in parts])) for name in parts[0]}
+
+
+def _in_support(values: Arrays, target: Target) -> dict[str, NDArray[np.bool_]]:
+    moved = moves(values)
+    inside = target.in_support(select(values, moved))
+    return {name: states[moved.cumsum() - 1] for name, states in inside.items()}
 
 
 def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -> list[Finding]:

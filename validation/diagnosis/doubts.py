@@ -12,7 +12,7 @@ from validation.draws import Draws
 from validation.statistics.battery import NARROWEST_BAND
 from validation.statistics.mixing import weight_tail_index
 from validation.statistics.repeats import Repeats, find_echo
-from validation.statistics.scores import Scores
+from validation.statistics.scores import Scores, in_chunks
 from validation.targets import Target
 
 FEWEST_DRAWS_A_CHAIN = 50
@@ -85,8 +85,9 @@ def too_little(analysis: Analysis) -> Doubt | None:
     if stuck := _stuck(analysis.target, scores):
         return stuck
     shift = (analysis.resolution.shift or 0) - analysis.tolerance
-    slowest = int(analysis.ess.argmin())
-    ess = analysis.ess[slowest]
+    # A conditional coordinate can be a natural one again, whose name is plainer and comes first.
+    slowest = int(np.isclose(analysis.ess, analysis.ess.min(), rtol=1e-4).argmax())
+    ess = analysis.ess.min()
     few_runs = scores.kind == "particles" and scores.z.shape[1] < _ENOUGH_RUNS
     if few_runs and (shift > COARSEST_SHIFT or ess < FEWEST_EFFECTIVE_DRAWS):
         return _too_few_runs(scores)
@@ -141,7 +142,7 @@ def repetitive(analysis: Analysis, repeats: Repeats) -> Doubt | None:
 def _stuck(target: Target, scores: Scores) -> Doubt | None:
     if scores.kind == "independent":
         return None
-    variances = np.array([row.var(axis=1) for row in scores.z])
+    variances = np.concatenate([z.var(axis=2) for z in in_chunks(scores.z)])
     row, chain = divmod(int(variances.argmin()), variances.shape[1])
     if variances[row, chain] >= _STUCK_VARIANCE:
         return None

@@ -16,7 +16,7 @@ from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.features import variable_names
 from validation.diagnosis.wording import with_interval
 from validation.reports.record import Finding
-from validation.statistics.battery import variance_and_time
+from validation.statistics.long_run import variance_and_time
 
 _MOST_OF_A_KIND = 3
 _CLEAR = 3  # standard errors

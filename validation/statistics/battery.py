@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,10 @@ from validation.statistics.joint import chain_pairs, joint_families, radius_fami
 from validation.statistics.long_run import (
     EFFECTIVE_DRAWS_PER_ORDINATE,
     WIDEST_BAND,
-    run_variance,
+    variance_and_time,
 )
-from validation.statistics.scores import Scores, Series, chunks, mean_square
+from validation.statistics.mixing import Mixing
+from validation.statistics.scores import Scores, chunks
 
 # Each kind's share of the false-alarm rate, split evenly among its features (Bonferroni).
 SHARES = {
@@ -78,56 +81,93 @@ class Outcome:
         return -special.stdtrit(self.df, false_alarm * self.share / 2) * self.errors
 
 
-def run_battery(scores: Scores, band: int, tolerance: float = 0.0) -> list[Outcome]:
+def run_battery(scores: Scores, mixing: Mixing, tolerance: float = 0.0) -> list[Outcome]:
     """Test every family. The location and the scale family come first, in that order."""
-    families = marginal_families(scores)
+    band, families = mixing.band, marginal_families(scores)
     # Many errors of scale, each within the tolerance, would add up to a large one of the radius.
     rescaled = scores.standardised() if tolerance else scores
     for block in scores.blocks:
         families += [*joint_families(scores, block, band), radius_family(rescaled, block)]
-    pairs, steps = None, scores
-    if scores.z.shape[1] > 1 and scores.z.shape[2] > NARROWEST_BAND and scores.kind != "particles":
-        pairs, steps = chain_pairs(scores)
-        families.append(pairs)
     families.sort(key=lambda family: list(SHARES).index(family.kind))
+    counts = Counter[str]()
+    for family in families:
+        counts[family.kind] += len(family.means)
+    _, chains, length = scores.z.shape
+    paired = chains > 1 and length > NARROWEST_BAND and scores.kind != "particles"
+    if paired:
+        pairs, steps = chain_pairs(scores)
+        counts[pairs.kind] = len(pairs.means)
+    total = sum(SHARES[kind] for kind in counts) / (1 - OUTLIER_SHARE)
+    shares = {kind: SHARES[kind] / total / count for kind, count in counts.items()}
 
-    features = Counter[str]()
-    for family in families:
-        features[family.kind] += len(family.means)
-    total = sum(SHARES[kind] for kind in features) / (1 - OUTLIER_SHARE)
+    samples = [
+        _Sample(family, _features_to_test(family), *mixing.measured[family.kind])
+        for family in families[: len(mixing.measured)]
+    ]
     outcomes: list[Outcome] = []
-    for family in families:
-        share = SHARES[family.kind] / total / features[family.kind]
-        if family is pairs:
-            # Copied chains upset the run's band, so this test cannot rely on it.
-            slowest = max(outcome.times.max() for outcome in outcomes[:2])
-            own = int(steps.size / slowest / EFFECTIVE_DRAWS_PER_ORDINATE)
-            own = max(min(own, WIDEST_BAND, steps.size - 1), NARROWEST_BAND)
-            outcomes.append(_test(family, steps, own, share, tolerance, 0.0))
-        else:
-            # A bin that is seldom visited shows too little of its own memory.
-            least_time = float(np.median(outcomes[1].times)) if family.kind == "shape" else 0.0
-            outcomes.append(_test(family, scores, band, share, tolerance, least_time))
+    for sample in samples + _measure(families[len(samples) :], scores, band):
+        kind = sample.family.kind
+        # A bin that is seldom visited shows too little of its own memory.
+        least_time = median(outcomes[1].times.tolist()) if kind == "shape" else 0.0
+        outcomes.append(_test(sample, scores, band, shares[kind], tolerance, least_time))
+    if paired:
+        # Copied chains upset the run's band, so this test cannot rely on it.
+        slowest = max(outcome.times.max() for outcome in outcomes[:2])
+        own = int(steps.size / slowest / EFFECTIVE_DRAWS_PER_ORDINATE)
+        own = max(min(own, WIDEST_BAND, steps.size - 1), NARROWEST_BAND)
+        (sample,) = _measure([pairs], steps, own)
+        outcomes.append(_test(sample, steps, own, shares[pairs.kind], tolerance, 0.0))
     return outcomes
 
 
-def _test(
-    family: Family, scores: Scores, band: int, share: float, tolerance: float, least_time: float
-) -> Outcome:
+class _Sample(NamedTuple):
+    """The features of a family that are tested, with their variances and autocorrelation times."""
+
+    family: Family
+    features: NDArray[np.intp]
+    variances: NDArray[np.float64]
+    times: NDArray[np.float64]
+
+
+def _is_tested_whole(family: Family) -> bool:
+    return family.kind in ("location", "scale") or len(family.means) <= 2 * _PROBES
+
+
+def _features_to_test(family: Family) -> NDArray[np.intp]:
+    """All of them, or else an even spread followed by those whose means are farthest out."""
     count = len(family.means)
-    if family.kind in ("location", "scale") or count <= 2 * _PROBES:
-        features = typical = np.arange(count)
-    else:
-        typical = np.arange(_PROBES)
-        suspects = np.argpartition(-np.abs(family.means), _PROBES)[:_PROBES]
-        features = np.concatenate([typical * (count - 1) // (_PROBES - 1), suspects])
-    parts = [
-        variance_and_time(scores, family.series(features[chunk]), band)
-        for chunk in chunks(len(features), scores.size)
+    if _is_tested_whole(family):
+        return np.arange(count)
+    suspects = np.argpartition(-np.abs(family.means), _PROBES)[:_PROBES]
+    return np.concatenate([np.arange(_PROBES) * (count - 1) // (_PROBES - 1), suspects])
+
+
+def _measure(families: list[Family], scores: Scores, band: int) -> list[_Sample]:
+    """Families share their calls of `variance_and_time`, whose overhead dominates a short run."""
+    tested = [_features_to_test(family) for family in families]
+    features = np.concatenate(tested)
+    owners = np.repeat(np.arange(len(families)), list(map(len, tested)))
+    parts = []
+    for chunk in chunks(len(features), scores.size):
+        series = [
+            families[owner].series(features[chunk[owners[chunk] == owner]])
+            for owner in np.unique(owners[chunk])
+        ]
+        parts.append(variance_and_time(scores, np.concatenate(series), band))
+    measured = np.concatenate(parts, axis=1)
+    return [
+        _Sample(family, tested[owner], *measured[:, owners == owner])
+        for owner, family in enumerate(families)
     ]
-    variances, times = np.concatenate(parts, axis=1)
+
+
+def _test(
+    sample: _Sample, scores: Scores, band: int, share: float, tolerance: float, least_time: float
+) -> Outcome:
+    family, features, variances, times = sample
     # Among many estimates some are low by chance, and those are the ones that would raise alarms.
-    least_time = max(least_time, float(np.median(times[typical])))
+    typical = times if _is_tested_whole(family) else times[:_PROBES]
+    least_time = max(least_time, median(typical.tolist()))
     long_run = _trusted_variance(variances, family, scores) * np.maximum(times, least_time)
     errors = np.sqrt(long_run / scores.size)
     # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
@@ -169,14 +209,3 @@ def _trusted_variance(
         return np.maximum(sampled, exact)
     ratio = np.maximum(sampled / exact, 0.4)
     return exact * ratio ** np.where(ratio > 1, 1 / 2, 1 / 4)
-
-
-def variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
-    """Each series' variance (row 0) and autocorrelation time (row 1)."""
-    residuals = scores.residuals(series)
-    variance = mean_square(residuals)
-    long_run = run_variance(scores, residuals, band)
-    # A constant series is worth one draw.
-    moving = variance > 1e-12
-    time = np.where(moving, long_run / np.where(moving, variance, 1), scores.size)
-    return np.array([variance, np.maximum(time, 1e-3)])

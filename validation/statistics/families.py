@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 from scipy import special
 
 from validation.statistics.polynomials import polynomial
-from validation.statistics.scores import Scores, Series, chunks
+from validation.statistics.scores import Scores, Series, in_chunks
+
+type Feature = Callable[[Series], Series]
 
 BINS = 16
+_EDGES = special.ndtri(np.linspace(0, 1, BINS + 1)).astype(np.float32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,12 +54,16 @@ class Family:
     slack: float = 0.0
 
 
+def identity(z: Series) -> Series:
+    return z
+
+
 def square(z: Series) -> Series:
     return (z * z - 1) * 0.5**0.5
 
 
-_MARGINAL_FEATURES: dict[str, Callable[[Series], Series]] = {
-    "location": lambda z: z,
+_MARGINAL_FEATURES: dict[str, Feature] = {
+    "location": identity,
     "scale": square,
     "skew": partial(polynomial, degree=3),
     "tails": partial(polynomial, degree=4),
@@ -73,21 +80,19 @@ def marginal_families(scores: Scores) -> list[Family]:
 
 
 def _each_and_pooled(
-    scores: Scores, kind: str, feature: Callable[[Series], Series], groups: list[slice]
+    scores: Scores, kind: str, feature: Feature, groups: list[slice]
 ) -> list[Family]:
-    z = scores.z
-    means = np.empty(len(z))
-    pooled = np.zeros((len(groups), *z.shape[1:]), z.dtype)
-    for rows in chunks(len(z), scores.size):
-        series = feature(z[rows[0] : rows[-1] + 1])
-        means[rows] = scores.mean(series)
-        for total, group in zip(pooled, groups, strict=True):
-            inside = slice(max(group.start - rows[0], 0), max(group.stop - rows[0], 0))
-            total += series[inside].sum(axis=0) / (group.stop - group.start)
+    z, states = scores.z, scores.states
+    totals, pooled = np.zeros(len(z)), np.empty((len(groups), states.z.shape[1]), z.dtype)
+    for span, stretch in states.stretches():
+        values = feature(stretch)
+        totals += states.weigh(values, span).sum(axis=1)
+        for average, group in zip(pooled, groups, strict=True):
+            average[span] = values[group].sum(axis=0) / (group.stop - group.start)
     response = 1.0 if kind == "location" else 1.5
     each = Family(
         kind=kind,
-        means=means,
+        means=totals / scores.size,
         series=lambda rows: feature(z[rows]),
         coordinates=lambda row: (row,),
         response=response,
@@ -96,7 +101,7 @@ def _each_and_pooled(
         single_feature(
             scores, f"pooled {kind}", series, group, 1 / (group.stop - group.start), response
         )
-        for series, group in zip(pooled, groups, strict=True)
+        for series, group in zip(pooled[:, states.of_draws], groups, strict=True)
     ]
 
 
@@ -108,11 +113,12 @@ def single_feature(
     variance: float = 1.0,
     response: float = 1.5,
 ) -> Family:
-    """A family of one feature, shaped (chain, draw), of a whole group of coordinates."""
+    """A family of one feature, with a value for each draw, of a whole group of coordinates."""
+    series = series.reshape(1, *scores.z.shape[1:])
     return Family(
         kind=kind,
-        means=scores.mean(series[None]),
-        series=lambda _: series[None],
+        means=scores.mean(series),
+        series=lambda _: series,
         coordinates=lambda _: tuple(range(group.start, group.stop)),
         variance=variance,
         variance_known=group in scores.blocks,
@@ -124,16 +130,20 @@ def _bins(scores: Scores) -> Family:
     """The share of draws in each of `BINS` equally likely bins: gaps, spikes and lost tails."""
     share = 1 / BINS
     sd = (share * (1 - share)) ** 0.5
-    weights = None if scores.weights is None else scores.weights.ravel()
-    bins = np.zeros(scores.z.shape, np.uint8)
-    for edge in special.ndtri(np.arange(1, BINS) * share).tolist():
-        bins += scores.z > edge
-    counts = np.concatenate([np.bincount(row.ravel(), weights, BINS) for row in bins])
+    states = scores.states
+    counts = np.concatenate(
+        [
+            np.bincount(row, states.weights, BINS)
+            for z in in_chunks(states.z)
+            for row in _bin_numbers(z)
+        ]
+    )
 
     def series(features: NDArray[np.intp]) -> Series:
-        rows, which = np.divmod(features, BINS)
-        inside = bins[rows] == which.astype(np.uint8)[:, None, None]
-        return (inside.astype(scores.z.dtype) - share) / sd
+        rows, bins = np.divmod(features[:, None, None], BINS)
+        z = scores.z[rows.ravel()]
+        inside = (z > _EDGES[bins]) & (z <= _EDGES[bins + 1])
+        return (inside.astype(z.dtype) - share) / sd
 
     return Family(
         kind="shape",
@@ -143,3 +153,11 @@ def _bins(scores: Scores) -> Family:
         # Rounding can carry draws over both edges of a bin, where the density is at most 0.4.
         slack=scores.rounding / sd,
     )
+
+
+def _bin_numbers(z: Series) -> NDArray[np.uint8]:
+    """Several times faster than `numpy.digitize`, for so few bins."""
+    numbers = np.zeros(z.shape, np.uint8)
+    for edge in _EDGES[1:-1]:
+        numbers += (z > edge).view(np.uint8)
+    return numbers

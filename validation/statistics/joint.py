@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.statistics.families import Family, single_feature
+from validation.statistics.families import Family, Feature, identity, single_feature
 from validation.statistics.polynomials import polynomial
-from validation.statistics.scores import Scores, Series
+from validation.statistics.scores import Scores, Series, in_chunks
 
 _FOLDS = 12
 _MOST_PAIRED_CHAINS = 64
@@ -18,26 +19,28 @@ _MOST_PAIRED_CHAINS = 64
 
 def joint_families(scores: Scores, block: slice, band: int) -> list[Family]:
     """Tests that the coordinates of `block` are independent, and of errors spread over many."""
-    z = scores.z[block]
-    odd, even = polynomial(z, 1), polynomial(z, 2)
+    odd, even = partial(polynomial, degree=1), partial(polynomial, degree=2)
     return [
-        _products(scores, "dependence", block, z, z),
+        _products(scores, "dependence", block, identity, identity),
         _products(scores, "curvature", block, odd, even),
         _products(scores, "spread dependence", block, even, even),
         *_learned_directions(scores, block, band),
     ]
 
 
-def _products(scores: Scores, kind: str, block: slice, left: Series, right: Series) -> Family:
+def _products(scores: Scores, kind: str, block: slice, left: Feature, right: Feature) -> Family:
     """A product for each pair of coordinates. One matrix product gives all their means."""
-    dim = len(left)
-    means = scores.weigh(left).reshape(dim, -1) @ right.reshape(dim, -1).T / scores.size
-    pairs = np.tri(dim, k=-1, dtype=bool) if left is right else ~np.eye(dim, dtype=bool)
+    z, states = scores.z[block], scores.states
+    totals = np.zeros((len(z), len(z)))
+    for span, stretch in states.stretches(block):
+        lefts = left(stretch)
+        totals += states.weigh(lefts, span) @ (lefts if left is right else right(stretch)).T
+    pairs = np.tri(len(z), k=-1, dtype=bool) if left is right else ~np.eye(len(z), dtype=bool)
     first, second = np.nonzero(pairs)
     return Family(
         kind=kind,
-        means=means[pairs].astype(float),
-        series=lambda pair: left[first[pair]] * right[second[pair]],
+        means=totals[pairs] / scores.size,
+        series=lambda pair: left(z[first[pair]]) * right(z[second[pair]]),
         coordinates=lambda pair: (block.start + first[pair], block.start + second[pair]),
         response=1.0,
     )
@@ -45,16 +48,17 @@ def _products(scores: Scores, kind: str, block: slice, left: Series, right: Seri
 
 def radius_family(scores: Scores, block: slice) -> Family:
     """The spread of the distance from the centre, which a scale shared by a draw widens."""
-    z = scores.z[block]
+    z = scores.states.z[block]
     dim = len(z)
     # The cube root of a chi-square is nearly normal, and its moments are known exactly.
     first, second, third, fourth = (special.poch(dim / 2, k / 3) for k in range(1, 5))
     variance = second - first**2
     fourth_central = fourth - 4 * third * first + 6 * second * first**2 - 3 * first**4
-    root = np.cbrt(np.einsum("kcn,kcn->cn", z, z) / 2)
-    series = ((root - first) ** 2 - variance) / (fourth_central - variance**2) ** 0.5
+    root = np.cbrt(np.einsum("kn,kn->n", z, z) / 2)
+    values = ((root - first) ** 2 - variance) / (fourth_central - variance**2) ** 0.5
+    series = values.astype(z.dtype)[scores.states.of_draws]
     # Errors of correlation add up over the coordinates.
-    return single_feature(scores, "radius", series.astype(z.dtype), block, response=dim**0.5)
+    return single_feature(scores, "radius", series, block, response=dim**0.5)
 
 
 def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]:
@@ -70,21 +74,23 @@ def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]
     gap = 0 if scores.kind == "independent" else 2 * memory // band
     if not scores.in_time_order or 3 * gap > draws:
         return []
-    edges = np.linspace(gap, draws, _FOLDS + 1).astype(int)
+    edges = np.linspace(gap, draws, _FOLDS + 1).astype(int).tolist()
     shift, spread = np.zeros((2, *z.shape[1:]), z.dtype)
     total, products = np.zeros(dim, z.dtype), np.zeros((dim, dim), z.dtype)
+    diagonal = np.einsum("ii->i", products)
     for fold, (before, (start, stop)) in enumerate(
         zip(edges[:-2], pairwise(edges[1:]), strict=True), start=1
     ):
         seen = z[:, :, before - gap : start - gap].reshape(dim, -1)
-        total += seen.sum(axis=1)
-        products += seen @ seen.T - seen.shape[1] * np.eye(dim, dtype=z.dtype)
+        total += np.einsum("kn->k", seen)
+        products += seen @ seen.T
+        diagonal -= seen.shape[1]
         fresh = z[:, :, start:stop].reshape(dim, -1)
         # Later stretches know the direction better, so they count for more.
         weight = (2 * fold / (_FOLDS - 1)) ** 0.5
         direction, form = _unit(total) * weight, _unit(products) * (weight * 0.5**0.5)
         shift[:, start:stop] = (direction @ fresh).reshape(len(shift), -1)
-        quadratic = np.einsum("kn,kn->n", form @ fresh, fresh) - np.trace(form)
+        quadratic = np.einsum("kn,kn->n", form @ fresh, fresh) - form.trace()
         spread[:, start:stop] = quadratic.reshape(len(shift), -1)
     variance = (draws - edges[1]) / draws * _FOLDS / (_FOLDS - 1)
     return [
@@ -94,7 +100,7 @@ def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]
 
 
 def _unit(array: NDArray[np.floating]) -> NDArray[np.floating]:
-    return array / (np.linalg.norm(array) or 1)
+    return array / (np.vdot(array, array) ** 0.5 or 1)
 
 
 def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
@@ -106,15 +112,25 @@ def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
     z = scores.z[scores.unrelated, :_MOST_PAIRED_CHAINS]
     dim, chains, draws = z.shape
     # Centred, so that an error of location, which all chains share, is not blamed on their seeds.
-    centred = z - z.mean(axis=2, keepdims=True)
-    by_chain = centred.transpose(1, 0, 2).reshape(chains, -1)
+    parts = [(part, part.mean(axis=2, keepdims=True)) for part in in_chunks(z)]
+    totals = np.zeros((chains, chains))
+    for part, centre in parts:
+        centred = part - centre
+        totals += (centred @ centred.mT).sum(axis=0)
     first, second = np.triu_indices(chains, k=1)
+
+    def series(pairs: NDArray[np.intp]) -> Series:
+        products = np.zeros((len(pairs), draws), z.dtype)
+        for part, centre in parts:
+            centred = part - centre
+            for product, a, b in zip(products, first[pairs], second[pairs], strict=True):
+                product += np.einsum("kn,kn->n", centred[:, a], centred[:, b])
+        return products[:, None] / dim
+
     family = Family(
         kind="chain dependence",
-        means=(by_chain @ by_chain.T)[first, second].astype(float) / (dim * draws),
-        series=lambda pairs: np.stack(
-            [(centred[:, first[pair]] * centred[:, second[pair]]).mean(axis=0) for pair in pairs]
-        )[:, None],
+        means=totals[first, second] / (dim * draws),
+        series=series,
         coordinates=lambda pair: (first[pair], second[pair]),
         variance=1 / dim,
         variance_known=False,

@@ -44,6 +44,9 @@ class Spectrum:
     power: NDArray[np.float64]
     df: NDArray[np.intp]
 
+    def at(self, band: int) -> NDArray[np.float64]:
+        return self.power[:, np.searchsorted(self.df, band)]
+
 
 def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) -> Spectrum:
     """Estimate long-run variances of centred series, from each band of up to `most` ordinates."""
@@ -104,8 +107,7 @@ def flat_band(
 
 def long_run_variance(series: Series, band: int, kind: Kind = "chains") -> NDArray[np.float64]:
     """n times the variance of each series' mean, from its lowest `band` ordinates."""
-    estimates = spectrum(series, kind, most=band + 1)
-    return estimates.power[:, np.searchsorted(estimates.df, band)]
+    return spectrum(series, kind, most=band + 1).at(band)
 
 
 def run_variance(scores: Scores, residuals: Series, band: int) -> NDArray[np.float64]:
@@ -117,6 +119,21 @@ def run_variance(scores: Scores, residuals: Series, band: int) -> NDArray[np.flo
     if scores.copies is not None and scores.kind != "particles":
         long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
     return long_run
+
+
+def variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
+    """Each series' variance (row 0) and autocorrelation time (row 1)."""
+    residuals = scores.residuals(series)
+    return with_time(mean_square(residuals), run_variance(scores, residuals, band), scores.size)
+
+
+def with_time(
+    variance: NDArray[np.float64], long_run: NDArray[np.float64], size: int
+) -> NDArray[np.float64]:
+    """Variances, above the autocorrelation times. A constant series is worth one draw."""
+    moving = variance > 1e-12
+    time = np.where(moving, long_run / np.where(moving, variance, 1), size)
+    return np.array([variance, np.maximum(time, 1e-3)])
 
 
 def _falls(
@@ -132,7 +149,7 @@ def _falls(
     inside, outside = ((part / times[:, above])[unrelated] for part in (times[:, band], beyond))
     tests = [
         (ratios.max(), 1, level / len(ratios)),
-        (inside.mean() / outside.mean(), len(inside), level),
+        (inside.sum() / outside.sum(), len(inside), level),
     ]
     return any(
         ratio > MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
@@ -155,15 +172,27 @@ def _cosine_transform(series: Series, cosines: int) -> Series:
     width = -(-draws // _MOST_BLOCKS)
     if width > 1:
         # Sums over short blocks keep the slow cosines and shrink the basis.
-        series = np.add.reduceat(series, np.arange(0, draws, width), axis=2)
+        series = _block_sums(series, width)
     basis = _cosine_basis(draws, width, cosines, series.dtype)
     return (series.reshape(count * chains, -1) @ basis).reshape(count, chains, -1)
+
+
+def _block_sums(series: Series, width: int) -> Series:
+    """What `numpy.add.reduceat` gives, several times faster."""
+    count, chains, draws = series.shape
+    whole = draws - draws % width
+    sums = series[:, :, :whole].reshape(count, chains, -1, width) @ np.ones(width, series.dtype)
+    if whole == draws:
+        return sums
+    return np.concatenate([sums, series[:, :, whole:].sum(axis=2, keepdims=True)], axis=2)
 
 
 @lru_cache(maxsize=8)
 def _cosine_basis(draws: int, width: int, cosines: int, dtype: np.dtype) -> Series:
     starts = np.arange(0, draws, width)
     middles = (starts + np.minimum(starts + width, draws)) / 2
-    basis = np.cos(np.pi / draws * np.outer(middles, np.arange(cosines + 1)))
+    turns = np.outer(middles / (2 * draws), np.arange(cosines + 1))
+    # Less the whole turns, the angles keep their digits in the faster single precision.
+    basis = np.cos((2 * np.pi * (turns - np.rint(turns))).astype(dtype))
     basis[:, 1:] *= 2**0.5
-    return (basis / draws**0.5).astype(dtype)
+    return basis / draws**0.5

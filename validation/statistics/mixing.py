@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.statistics.families import square
-from validation.statistics.long_run import Spectrum, flat_band, spectrum
-from validation.statistics.scores import Scores, Series, chunks, mean_square
+from validation.statistics.families import identity, square
+from validation.statistics.long_run import Spectrum, flat_band, spectrum, with_time
+from validation.statistics.scores import Scores, Series, in_chunks, mean_square
 
 _DISAGREEMENT_LEVEL = 1e-4
 _WITHIN_ORDINATES = 31
@@ -29,24 +30,27 @@ class Mixing:
         order of the draws means nothing.
     disagreeing
         A coordinate whose chains differ more than their own movement explains.
+    measured
+        For the families that chose the band, what `variance_and_time` would find again.
     """
 
     band: int
     rhat: NDArray[np.float64] | None = None
     disagreeing: int | None = None
+    measured: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def measure_mixing(scores: Scores) -> Mixing:
-    count, chains, length = scores.z.shape
+    _, chains, length = scores.z.shape
     if scores.kind == "independent":
         return Mixing(band=scores.size - 1)
     if scores.kind == "particles":
         return Mixing(band=chains - 1)
     spectra, variances, rhats = [], [], []
-    for feature in (lambda z: z, square):
+    for feature in (identity, square):
         power, variance, rhat = [], [], []
-        for rows in chunks(count, scores.size):
-            series = scores.residuals(feature(scores.z[rows]))
+        for z in in_chunks(scores.z):
+            series = scores.residuals(feature(z))
             estimate = spectrum(series, scores.kind)
             power.append(estimate.power)
             variance.append(mean_square(series))
@@ -56,8 +60,14 @@ def measure_mixing(scores: Scores) -> Mixing:
         rhats.append(np.concatenate(rhat))
     apart = chains > 1 and scores.kind == "chains"
     size = length if scores.kind == "ensemble" else scores.size
+    band = flat_band(spectra, variances, size, scores.unrelated)
+    measured = {
+        kind: with_time(variance, estimate.at(band), scores.size)
+        for kind, variance, estimate in zip(("location", "scale"), variances, spectra, strict=True)
+    }
     return Mixing(
-        band=flat_band(spectra, variances, size, scores.unrelated),
+        band=band,
+        measured=measured if scores.copies is None else {},
         rhat=np.maximum(*rhats),
         disagreeing=_disagreeing(spectra) if apart else None,
     )

@@ -43,6 +43,8 @@ def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repe
     starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
     lengths = np.diff(starts, append=flat.size)
     freeze = _freeze(starts, lengths, keys.shape[1])
+    if not adjacent and np.diff(np.sort(flat[starts])).all():
+        return Repeats(freeze=freeze)  # the usual case, found without the cost of an argsort
     state = np.unique_inverse(flat[starts]).inverse_indices
     elsewhere = np.bincount(state, lengths)[state] - (1 if adjacent else lengths)
     if not elsewhere.any():
@@ -78,14 +80,15 @@ def find_echo(z: Series) -> int | None:
     if size < 4 * _NEAREST_ECHO:
         return None
     padded = fft.next_fast_len(size, real=True)
-    for rows in chunks(len(z), size):
+    # SciPy transforms several series at once in little more than half the time.
+    for rows in chunks(len(z), size, at_least=4):
         transform = fft.rfft(np.sign(np.diff(z[rows].reshape(len(rows), -1))), padded)
         forwards = fft.irfft(transform * transform.conj(), padded)
         backwards = fft.irfft(transform**2, padded)
         for matches in (forwards[:, _NEAREST_ECHO : padded // 2 + 1], backwards):
             # Nine mean deviations are seven standard deviations.
-            noise = 9 * np.abs(matches).mean(axis=1)
-            loud = np.abs(matches).max(axis=1) > np.maximum(noise, 0.1 * forwards[:, 0])
+            noise = 9 * np.abs(matches, out=matches).mean(axis=1)
+            loud = matches.max(axis=1) > np.maximum(noise, 0.1 * forwards[:, 0])
             if loud.any():
                 return int(rows[loud.argmax()])
     return None

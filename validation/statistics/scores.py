@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,6 +13,39 @@ from numpy.typing import NDArray
 type Kind = Literal["chains", "independent", "ensemble", "particles"]
 type Series = NDArray[np.floating]
 """Shaped (series, chain, draw)."""
+
+# Above this share of moves, leaving out the standstills saves less than the copy costs.
+_MOSTLY_MOVING = 0.6
+
+
+@dataclass(frozen=True)
+class States:
+    """A run without its standstills. A mean needs no more, and a chain may reject most moves.
+
+    Attributes
+    ----------
+    z
+        Shaped (coordinate, state).
+    weights
+        The weight of all the draws in each state. None if that is always 1.
+    of_draws
+        Indexes the states so as to give the draws, with the chains end to end.
+    """
+
+    z: NDArray[np.floating]
+    weights: NDArray[np.floating] | None
+    of_draws: NDArray[np.intp] | slice
+
+    def stretches(self, rows: slice = slice(None)) -> Iterator[tuple[slice, NDArray[np.floating]]]:
+        """Spans of states that stay in the processor's cache, each with its scores in `rows`."""
+        z = self.z[rows]
+        step = max(1024, 2**16 // len(z))
+        for start in range(0, z.shape[1], step):
+            span = slice(start, start + step)
+            yield span, np.ascontiguousarray(z[:, span])
+
+    def weigh(self, values: NDArray[np.floating], span: slice) -> NDArray[np.floating]:
+        return values if self.weights is None else values * self.weights[span]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +100,25 @@ class Scores:
         """Whether the draws are plain steps of chains, so that far-apart ones are independent."""
         return self.kind != "particles" and self.weights is None and self.copies is None
 
+    @cached_property
+    def states(self) -> States:
+        z = self.z.reshape(-1, self.size)
+        weights = None if self.weights is None else self.weights.ravel()
+        moved = np.arange(self.size) == 0
+        for row in z:
+            moved[1:] |= row[1:] != row[:-1]
+            if np.count_nonzero(moved) > _MOSTLY_MOVING * self.size:
+                return States(z, weights, slice(None))
+        of_draws = moved.cumsum() - 1
+        weights = np.bincount(of_draws, weights).astype(z.dtype)
+        return States(z.compress(moved, axis=1), weights, of_draws)
+
     def weigh(self, series: Series) -> Series:
         """Scale each draw, so that plain means become weighted ones."""
         return series if self.weights is None else series * self.weights
 
     def mean(self, series: Series) -> NDArray[np.float64]:
-        return self.weigh(series).reshape(len(series), -1).mean(axis=1).astype(float)
+        return self.weigh(series).reshape(len(series), -1).sum(axis=1).astype(float) / self.size
 
     def residuals(self, series: Series) -> Series:
         """Each draw's part in the error of the mean."""
@@ -88,7 +136,12 @@ def mean_square(series: Series) -> NDArray[np.float64]:
     return np.vecdot(flat, flat).astype(float) / flat.shape[1]
 
 
-def chunks(count: int, size: int) -> list[NDArray[np.intp]]:
+def chunks(count: int, size: int, at_least: int = 1) -> list[NDArray[np.intp]]:
     """Split `count` series of `size` draws into groups that stay in the processor's cache."""
-    step = max(1, 2**18 // size)
+    step = max(at_least, 2**18 // size)
     return [np.arange(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def in_chunks(series: Series) -> list[Series]:
+    """The series of each of `chunks`, as views."""
+    return [series[rows[0] : rows[-1] + 1] for rows in chunks(len(series), series[0].size)]

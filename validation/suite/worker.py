@@ -20,7 +20,8 @@ _LONGEST_WAIT = threading.TIMEOUT_MAX / 2
 
 def send(stream: IO[bytes], message: object) -> None:
     """Write one message."""
-    pickle.dump(message, stream)
+    # From protocol 5 on, an array goes down the stream without a copy at either end.
+    pickle.dump(message, stream, protocol=5)
     stream.flush()
 
 
@@ -70,3 +71,4 @@ def serve(dump_file: str) -> None:
             reply = attempt(sampler, *arguments)
             faulthandler.cancel_dump_traceback_later()
             send(replies, reply)
+            del reply  # The draws can be large, and the parent now needs the memory.

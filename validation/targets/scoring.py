@@ -39,6 +39,16 @@ def pieces(values: Arrays) -> list[slice]:
     return [slice(start, start + step) for start in range(0, size, step)]
 
 
+def moves(values: Arrays) -> NDArray[np.bool_]:
+    """Which of n draws differ from the one before. The first does."""
+    changes = [(x[1:] != x[:-1]).reshape(-1, x[0].size) for x in values.values()]
+    moved = np.logical_or.reduce([change[:, 0] for change in changes])
+    # A chain that moves changes its first entry as a rule, which spares a slow look at each draw.
+    if any(change[~moved].any() for change in changes):
+        moved = np.logical_or.reduce([change.any(axis=1) for change in changes])
+    return np.append(True, moved)
+
+
 def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
     if draws.log_weights is None:
         return None
@@ -53,7 +63,7 @@ def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
     values = pooled(draws)
     z = np.empty((len(target.coordinates), math.prod(draws.run_shape)), np.float32)
     for piece in pieces(values):
-        z[:, piece] = target.scores(select(values, piece)).T
+        z[:, piece] = _score_piece(select(values, piece), target)
     rounding = _rounding_errors(draws, target)
     scores = Scores(
         z=z.reshape(-1, *draws.run_shape),
@@ -69,6 +79,14 @@ def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:
     copies = 0 if repeats.copies is None else repeats.copies.mean()
     resampled = copies > 2 * by_chance + 0.01 / len(scores.z)
     return replace(scores, copies=repeats.copies if resampled else None), repeats
+
+
+def _score_piece(values: Arrays, target: Target) -> NDArray[np.floating]:
+    """Scores shaped (coordinate, draw). A draw that repeats the one before is not scored again."""
+    if target.may_randomise or (moved := moves(values)).all():
+        return target.scores(values).T
+    z = target.scores(select(values, moved)).astype(np.float32)
+    return z.T.take(moved.cumsum() - 1, axis=1)
 
 
 def _repeats(draws: Draws, target: Target, scores: Scores) -> Repeats:

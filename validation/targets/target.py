@@ -75,6 +75,11 @@ class Target:
     def all_discrete(self) -> bool:
         return all(map(self.is_discrete, self.shapes))
 
+    @property
+    def may_randomise(self) -> bool:
+        """Whether equal draws can get different scores, as those of a discrete law do."""
+        return not self.marginals or any(isinstance(x, Marginals) for x in self.marginals.values())
+
     @cached_property
     def natural(self) -> tuple[Coordinate, ...]:
         """The entries that have a closed-form marginal."""
@@ -124,17 +129,19 @@ class Target:
 
     def natural_scores(self, values: Values) -> NDArray[np.float64]:
         """Each natural coordinate through its marginal, shaped (..., coordinate)."""
-        scores = [law.marginal_whiten(values[name]) for name, law in self.marginals.items()]
-        return np.concatenate(scores, axis=-1).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
+        return _joined(self._marginal_scores(values))
 
     def scores(self, values: Values) -> NDArray[np.float64]:
         """All coordinates of n draws inside the support, shaped (n, coordinate)."""
-        parts = [self.natural_scores(values)] if self.marginals else []
+        parts = self._marginal_scores(values)
         if self.joint is None:
             parts += [law.whiten(values[name]) for name, law in self._multivariate.items()]
         elif self.blocks:
             parts.append(self.joint.whiten(values))
-        return np.concatenate(parts, axis=-1).clip(-_FARTHEST_SCORE, _FARTHEST_SCORE)
+        return _joined(parts)
+
+    def _marginal_scores(self, values: Values) -> list[NDArray[np.float64]]:
+        return [law.marginal_whiten(values[name]) for name, law in self.marginals.items()]
 
     def unwhiten(self, z: NDArray[np.float64]) -> Values:
         """Draws from standard normals. Variables with no joint law come out independent."""
@@ -149,6 +156,11 @@ class Target:
         if isinstance(self.joint, Whitening):
             return {", ".join(self.shapes): np.isfinite(self.joint.whiten(values)).all(axis=-1)}
         return {name: law.in_support(values[name]) for name, law in self.marginals.items()}
+
+
+def _joined(scores: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    joined = np.concatenate(scores, axis=-1)
+    return joined.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE, out=joined)
 
 
 def as_target(exact: Any, var_names: str | Iterable[str] | None = None) -> Target:

@@ -17,6 +17,7 @@ X, T = 2 + RNG.standard_normal((12, 3)), RNG.standard_normal(12)
 TABLE = pd.DataFrame(X, columns=["a", "b", "c"])
 COVARIANCE = np.array([[2, 0.5, 0], [0.5, 1, -0.3], [0, -0.3, 3]])
 SHUFFLED = pd.Series([1.0, -2.0, 3.0], index=["c", "a", "b"])
+LABELLED = pd.DataFrame(COVARIANCE, index=TABLE.columns, columns=TABLE.columns)
 
 FROM_DATA = [
     problems.gaussian(X, prior="flat", name="flat"),
@@ -33,7 +34,7 @@ FROM_DATA = [
     ),
     problems.linear_regression(X, T, prior_variance=np.inf, noise_variance=2, name="flat weights"),
     problems.linear_regression(
-        TABLE, T, prior_variance=COVARIANCE, prior_mean=SHUFFLED, noise_variance=2, name="table"
+        TABLE, T, prior_variance=LABELLED, prior_mean=SHUFFLED, noise_variance=2, name="table"
     ),
     problems.linear_regression_unknown_noise(X, T, prior="flat_sigma", name="flat sigma"),
     problems.linear_regression_unknown_noise(

@@ -8,7 +8,7 @@ from tests.validation import chains
 from validation import compare
 from validation.statistics.battery import OUTLIER_SHARE, run_battery
 from validation.statistics.long_run import long_run_variance
-from validation.statistics.mixing import measure_mixing
+from validation.statistics.mixing import Mixing, measure_mixing
 from validation.statistics.polynomials import polynomial
 from validation.statistics.repeats import find_repeats
 from validation.statistics.scores import Scores
@@ -50,7 +50,7 @@ def test_every_feature_has_mean_zero_and_its_stated_variance():
     """Five and a half standard errors for each of about 200 features: 1e-5 in all."""
     size = 200_000
     scores = scores_of(np.random.default_rng(3).standard_normal((4, size // 4, 4)))
-    outcomes = run_battery(scores, band=127)
+    outcomes = run_battery(scores, Mixing(band=127))
     for outcome in outcomes:
         family = outcome.family
         series = family.series(outcome.features).reshape(len(outcome.features), -1)
@@ -59,6 +59,31 @@ def test_every_feature_has_mean_zero_and_its_stated_variance():
         np.testing.assert_allclose(series.var(axis=1), family.variance, rtol=0.08)
     spent = sum(outcome.share * len(outcome.family.means) for outcome in outcomes)
     assert spent + OUTLIER_SHARE == pytest.approx(1)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_means_over_states_are_means_over_draws(weighted):
+    """The run is long enough for several stretches, and its last coordinate moves on its own."""
+    rng = np.random.default_rng(5)
+    draws = np.repeat(rng.standard_normal((3, 9000, 4)), rng.integers(1, 7, 9000), axis=1)
+    draws[:, ::11, 3] = rng.standard_normal(draws[:, ::11, 3].shape)
+    weights = rng.uniform(0.5, 1.5, draws.shape[:2])
+    weights = (weights / weights.mean()).astype(np.float32) if weighted else None
+    scores = scores_of(draws, weights=weights)
+    assert scores.states.z.shape[1] < scores.size / 2
+    *outcomes, _chain_pairs = run_battery(scores, Mixing(band=127))
+    for outcome in outcomes:
+        series = outcome.family.series(outcome.features).astype(float)
+        expected = (series * (1 if weights is None else weights)).mean(axis=(1, 2))
+        np.testing.assert_allclose(outcome.family.means[outcome.features], expected, atol=5e-5)
+
+
+def test_what_mixing_measured_is_what_the_battery_would():
+    scores = scores_of(chains.autoregressive(np.random.default_rng(6), (4, 5000, 3), 0.6))
+    mixing = measure_mixing(scores)
+    kept, afresh = (run_battery(scores, given) for given in (mixing, Mixing(band=mixing.band)))
+    for first, second in zip(kept, afresh, strict=True):
+        np.testing.assert_allclose(first.errors, second.errors, rtol=1e-4)
 
 
 def test_copies_leave_out_a_chain_standing_still():

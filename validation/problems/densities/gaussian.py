@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import multigammaln
 
 from closedform import GaussianSummary, NormalInverseWishart
+from closedform.distributions import batches
 from closedform.inputs import Array
 from closedform.priors import ImproperGaussianPrior
 from validation.problems.densities.guards import quiet, zero_where_undefined
@@ -96,18 +97,27 @@ class UnknownCovariance:
         gradient[..., diagonal] = gradient[..., diagonal] * np.exp(log_diagonal) + powers
         return gradient
 
-    @quiet
     def constrain(self, x: Array) -> dict[str, Array]:
-        m, B, _ = self._unpack(np.asarray(x, dtype=float))
-        C = _invert_lower(B)
-        return {"m": m.copy(), "V": C @ C.mT}
+        def covariances(packed: Array) -> Array:
+            B = np.zeros((self.d, self.d, packed.shape[-1]))
+            B[self._lower] = packed
+            np.exp(batches.diagonal(B), out=batches.diagonal(B))
+            return batches.square(self._invert(B))
+
+        x = np.asarray(x, dtype=float)
+        return {"m": x[..., : self.d], "V": batches.map_batches(covariances, (x[..., self.d :], 1))}
 
     def unconstrain(self, values: Mapping[str, ArrayLike]) -> Array:
-        B = _invert_lower(np.linalg.cholesky(np.asarray(values["V"], dtype=float)))
+        C = np.linalg.cholesky(np.asarray(values["V"], dtype=float))
+        B = batches.map_batches(self._invert, (C, 2))
         x = np.concatenate([values["m"], B[..., self._lower]], axis=-1)
         diagonal = self._places.diagonal()
         x[..., diagonal] = np.log(x[..., diagonal])
         return x
+
+    def _invert(self, lower: Array) -> Array:
+        """Invert triangles shaped (d, d, n). LAPACK would refuse all for one singular matrix."""
+        return batches.left_divide(lower, self._identity)
 
     def _unpack(self, x: Array) -> tuple[Array, Array, Array]:
         log_diagonal = x[..., self._places.diagonal()]
@@ -137,12 +147,3 @@ class UnknownCovariance:
         Entry i gets 1 from the logarithm, i from B to B'B, and -2(d + 1) from the inverse.
         """
         return 1 + np.arange(1.0, self.d + 1) - 2 * (self.d + 1)
-
-
-def _invert_lower(L: Array) -> Array:
-    """Forward substitution on a stack. LAPACK would refuse all of it for one singular matrix."""
-    inverse = np.zeros(L.shape)
-    for i, unit in enumerate(np.eye(L.shape[-1])):
-        known = (L[..., i, None, :i] @ inverse[..., :i, :])[..., 0, :]
-        inverse[..., i, :] = (unit - known) / L[..., i, i, None]
-    return inverse

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import closedform
+from tests.validation import chains
+from validation import Draws, compare
+from validation.targets import as_target
+from validation.targets.scoring import to_scores
+
+EXACT = closedform.gaussian(chains.gaussian_rows(2, 20))
+
+
+def standing_still():
+    return {name: np.repeat(x, 3, axis=1) for name, x in EXACT.sample((2, 500), rng=1).items()}
+
+
+@pytest.mark.parametrize(("name", "index"), [("m", (0,)), ("m", (1,)), ("V", (1, 1))])
+def test_a_move_of_any_one_entry_is_scored(name, index):
+    values, target = standing_still(), as_target(EXACT)
+    values[name][1, 7, *index] *= 1.1
+    scores, _ = to_scores(Draws(values), target)
+    np.testing.assert_allclose(np.moveaxis(scores.z, 0, -1), target.scores(values), atol=1e-6)
+
+
+def test_impossible_draws_are_counted_and_located_within_a_standstill():
+    values = standing_still()
+    values["V"][1, 7:9, 1, 1] = -1
+    message = compare(values, EXACT).findings[0].message
+    assert message == "V is outside its support in 2 draws, first at chain 1, draw 7."
+
+
+def test_equal_discrete_draws_get_scores_of_their_own():
+    scores, _ = to_scores(Draws({"k": np.ones((1, 50))}), as_target({"k": stats.poisson(1)}))
+    assert len(np.unique(scores.z)) == 50
