@@ -113,6 +113,8 @@ def _choose(sheet: Sheet, asked: Sequence[str | EllipsisType]) -> tuple[dict[int
     for item in asked:
         if isinstance(item, str):
             chosen[named[item]] = tidy(item)
+        elif item is not ...:
+            raise InputError(f"Columns are chosen by name, but got {item!r}. Give its name.")
         else:
             others, notes = _other_data_columns(sheet, set(named.values()))
             for column in others:

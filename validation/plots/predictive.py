@@ -49,6 +49,8 @@ def predictive_band(
             f"Expected one value of x for each prediction, but the shapes are {shapes}. "
             "Pass x as a vector, and exact.predictive(X_new) for the same points."
         )
+    if data is not None and (len(data) != 2 or np.size(data[0]) != np.size(data[1])):
+        raise InputError("Expected data=(inputs, targets), with one target for each input.")
     order = np.argsort(grid)
     low, high = np.asarray(predictive.interval(probability))[:, order]
     median = predictive.mode()[order]  # The law is symmetric.

@@ -93,7 +93,7 @@ class Run:
 
     def scalar(self, name: str | None = None) -> Scalar:
         """The scalar called `name`, such as "w[height]" or "w[1]". By default, the first."""
-        coordinate = self._find(name) if name is not None else next(iter(self.coordinates.values()))
+        coordinate = self._find(next(iter(self.coordinates)) if name is None else str(name))
         shape = self.draws.run_shape
         if self.target.marginals:
             values = self.draws.values[coordinate.variable][:, :, *coordinate.index]

@@ -119,6 +119,9 @@ def test_draws_rounded_to_six_digits_far_from_the_origin_are_not_blamed_on_the_s
     ("command", "message"),
     [
         ("fit absent.csv", "no such file"),
+        ("fit .", "not a regular file"),
+        (f"compare theta.npz {BETA} --only x", "--only takes names among 'theta'"),
+        (f"compare theta.npz {BETA} --decimal , --draws-decimal .", "Cannot use --decimal"),
         ("fit people.csv --target weight", "--intercept"),
         ("fit people.csv --intercept", "Cannot use --intercept without --target"),
         ("fit people.csv --columns name", "row 2, column 'name'"),

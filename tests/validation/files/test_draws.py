@@ -89,7 +89,7 @@ class TestPlainCsv:
     @pytest.mark.parametrize(
         ("text", "message"),
         [
-            ("chain,x\n0,1\n0,2\n1,3\n", "from 1 to 2 draws"),
+            ("chain,x\n0,1\n0,2\n1,3\n", "from 1 to 2 draws.*starts in row 4"),
             ("chain,x\n0,1\n,2\n", "row 3, column 'chain'"),
             ("draw,x\n0,1\n1,2\n0,3\n1,4\n", "rows 2 and 4.*column called chain"),
             ("w[0],w[2]\n1,2\n", "whole array"),
@@ -255,6 +255,8 @@ class TestNames:
             ({"var_names": "w"}, "no variable 'w'. It has 'Alpha', 'beta', 'sigma'.*--map"),
             ({"sd": "tau"}, "no variable 'tau'"),
             ({"var_names": "w", "names": {"beta": "w"}}, "would become 'beta'"),
+            ({"var_names": []}, "var_names is empty"),
+            ({"warmup": 0.5}, "whole number"),
             ({"warmup": 2}, "no draws left"),
         ],
     )

@@ -96,6 +96,7 @@ REFUSED = {
     "labelled total": (with_first_column("who", "a", "b", "Total"), "row 4.*totals"),
     "bare total": ("a,b\n2,1\n2,5\n7,1\n1,1\n12,8\n", "row 6.*totals"),
     "stray quote": ('a,b\n5,x\n2,"y\n3,z\n4,w\n', "row 3: a quote"),
+    "stray quote near the top": ('a,b\n1.5,2\n"3.5,4\n5,6\n', "quote seems to be left open"),
     "missing in one column": ('a\n2.5\n""\n3\n', "row 3: every cell is empty"),
     "empty file": ("", "is empty"),
     "header alone": ("a,b\n", "no rows of numbers"),
@@ -134,6 +135,8 @@ def test_columns_come_in_the_order_and_spelling_asked_for(read):
     assert read("v,V\n2,3\n", "V")["V"][0] == 3
     with pytest.raises(InputError, match=r"no column 'age'.*'height', 'weight'"):
         read(CLEAN, "age")
+    with pytest.raises(InputError, match="by name, but got 1"):
+        read(CLEAN, 1)
 
 
 def test_a_bad_cell_in_a_column_that_was_not_asked_for_does_no_harm(read):

@@ -119,6 +119,8 @@ def test_the_predictive_band_is_the_textbook_one(ax):
     )
     with pytest.raises(InputError, match="one value of x for each"):
         plots.predictive_band([1, 2, 3], exact.predictive(x[:, None]), ax=ax)
+    with pytest.raises(InputError, match="one target for each input"):
+        plots.predictive_band(x, exact.predictive(x[:, None]), data=([1, 2], [2]), ax=ax)
 
 
 def test_the_scoreboard_shows_speeds_errors_and_mishaps(ax):
@@ -145,6 +147,7 @@ def test_a_report_is_plotted_at_its_worst_scalar(ax):
     ("plot", "options", "message"),
     [
         (plots.density, {"name": "z"}, r"Cannot plot 'z'.*'x', 'y'"),
+        (plots.density, {"name": 1}, "Cannot plot '1'"),
         (plots.running_mean, {}, "no exact mean"),
         (plots.pairs, {}, "no joint law"),
         (plots.pairs, {"names": ["x", "x"]}, "two different"),

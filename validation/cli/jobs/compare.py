@@ -12,6 +12,7 @@ from validation.cli.terminal import progress_display
 from validation.draws import Draws
 from validation.files import read_draws
 from validation.files.names import fold
+from validation.reports.formatting import listing
 from validation.reports.record import Report
 from validation.targets import Target, as_target
 
@@ -34,9 +35,12 @@ def run(options: Options) -> Report:
         notes += [model.formula, *model.notes, *_unsquared(mapping, sd)]
     else:
         laws = expressions.pairs(options.take("exact"), "--exact", "theta=beta(3, 9)")
-        reading = options.keywords(*DIALECT) | reading
+        reading |= options.keywords(*(name for name in DIALECT if name not in reading))
         options.finish("with --exact")
         exact = {name: expressions.distribution(law) for name, law in laws.items()}
+    variables = list(as_target(exact).shapes)
+    if only and not set(only) <= set(variables):
+        raise InputError(f"--only takes names among {listing(variables)}, but got {listing(only)}.")
     target = as_target(exact, only)
     with progress_display() as progress:
         progress("reading the draws", 0, 2)

@@ -78,9 +78,10 @@ def find_layout(source: Source) -> Layout:
         sample = whole[: 1 + _CELLS_SAMPLED // width]
         return Layout(delimiter, _names(row, data, width, path), row.last_line, row.number, sample)
     found = "holds no rows of numbers" if head.strip() else "is empty"
+    hint = " A quote seems to be left open." * (head.count('"') % 2)
     raise InputError(
         f"{path} {found}. Expected a row of column names, then rows of numbers, separated by "
-        f"commas, semicolons, tabs or spaces, within the first {HEAD_LINES} lines."
+        f"commas, semicolons, tabs or spaces, within the first {HEAD_LINES} lines.{hint}"
     )
 
 

@@ -60,7 +60,8 @@ class Source:
         """The text of a file that is within the limit."""
         with self.explained_errors():
             if not self.path.is_file():
-                raise InputError(f"Cannot read {self.path}: there is no such file.")
+                why = "it is not a regular file" if self.path.exists() else "there is no such file"
+                raise InputError(f"Cannot read {self.path}: {why}.")
             if (size := self.path.stat().st_size) > limits.MAX_TEXT_BYTES:
                 raise InputError(
                     f"{self.path} has {size:,} bytes, and the limit for text is "

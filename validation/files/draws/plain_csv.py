@@ -87,9 +87,11 @@ def _rows_by_chain(sheet: Sheet, chain: int | None, draw: int | None) -> NDArray
         )
     lengths = np.bincount(chains)
     if lengths.min() != lengths.max():
+        start = sheet.rows[chains == lengths.argmin()][0]
         raise InputError(
             f"{sheet.path}: expected chains of one length, but they have from {lengths.min():,} "
-            f"to {lengths.max():,} draws. Cut them to the shortest."
+            f"to {lengths.max():,} draws. The shortest starts in row {start}. Cut the others to "
+            "its length, or delete it."
         )
     return order.reshape(len(lengths), -1)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from closedform import InputError
+from closedform.inputs import as_count
 from validation.draws import Draws
 from validation.files import limits
 from validation.files.delimited.source import Header, Source
@@ -73,8 +74,7 @@ def read_draws(
         raise InputError("Expected at least one file of draws, but got none.")
     if len({file.resolve() for file in files}) < len(files):
         raise InputError("One file of draws is named twice. Name each chain's file once.")
-    if warmup < 0:
-        raise InputError(f"The warm-up is a number of draws, but got {warmup}.")
+    warmup = as_count(warmup, "warmup", minimum=0)
     renaming = Renaming.of(var_names, names, sd)
     runs: dict[Path, Draws] = {}
     for file in files:

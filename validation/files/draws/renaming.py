@@ -37,6 +37,8 @@ class Renaming:
         mapped = {fold(old) for olds in sources.values() for old in olds}
         sources = {f"{old}2": (old,) for old in _several(sd) if fold(old) not in mapped} | sources
         wanted = None if var_names is None else _several(var_names)
+        if wanted == ():
+            raise InputError("var_names is empty. Name a variable, or leave it out to read all.")
         for new, olds in sources.items():
             if not olds or (wanted is not None and new not in wanted):
                 raise InputError(
