@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -37,7 +37,7 @@ class Draws:
     log_weights
         Importance weights shaped (chain, draw), up to a constant (for particles, one per run).
     divergences
-        How many transitions diverged, for the report.
+        How many transitions diverged, for the report. A flag for each is added up.
     labels
         For a variable, the names along each of its axes, or None for an axis without. They are
         matched by name to the exact posterior's columns.
@@ -63,6 +63,8 @@ class Draws:
                 "values must map each variable's name to an array shaped (chain, draw, ...); "
                 f"got a {type(self.values).__name__}."
             )
+        if self.divergences is not None:
+            object.__setattr__(self, "divergences", int(np.asarray(self.divergences).sum()))
 
     @property
     def run_shape(self) -> tuple[int, ...]:
@@ -76,14 +78,10 @@ class Draws:
 
 def as_draws(draws: Any) -> Draws:
     """Take `Draws`, an ArviZ DataTree, an xarray Dataset, or a mapping from name to array."""
-    if isinstance(draws, Draws):
-        return draws
     if hasattr(draws, "data_vars"):
         return _from_xarray(draws)
-    if isinstance(draws, Mapping):
-        if any(hasattr(value, "dims") for value in draws.values()):
-            return _from_arrays(draws)
-        return Draws(draws)
+    if isinstance(draws, Draws | Mapping):
+        return _by_axis_names(draws if isinstance(draws, Draws) else Draws(draws))
     raise InputError(
         "draws must be an ArviZ DataTree or a mapping from name to an array shaped "
         f"(chain, draw, ...), such as {{'w': array}}; got a {type(draws).__name__}."
@@ -93,7 +91,7 @@ def as_draws(draws: Any) -> Draws:
 def _from_xarray(tree: Any) -> Draws:
     groups = getattr(tree, "children", {})
     if not groups:
-        return _from_arrays(tree.data_vars)
+        return _by_axis_names(Draws(tree.data_vars))
     if "posterior" not in groups:
         raise InputError(
             f"The DataTree has no posterior group, only {', '.join(groups)}. "
@@ -106,16 +104,15 @@ def _from_xarray(tree: Any) -> Draws:
         kind = "particles"
     elif "emcee" in (node.attrs.get("inference_library") for node in (tree, groups["posterior"])):
         kind = "ensemble"
-    divergences = int(stats["diverging"].values.sum()) if "diverging" in stats else None
+    divergences = stats.get("diverging")
     arrays = {name: group[name] for group in named for name in group.data_vars}
-    return _from_arrays(arrays, kind, divergences)
+    return _by_axis_names(Draws(arrays, kind=kind, divergences=divergences))
 
 
-def _from_arrays(
-    arrays: Mapping[str, Any], kind: Kind = "chains", divergences: int | None = None
-) -> Draws:
+def _by_axis_names(draws: Draws) -> Draws:
+    """Turn xarray's arrays into NumPy's, with chain and draw first, and keep their labels."""
     values, labels = {}, {}
-    for name, array in arrays.items():
+    for name, array in draws.values.items():
         if hasattr(array, "dims"):
             if "sample" in array.dims and "draw" not in array.dims:
                 raise InputError(
@@ -127,10 +124,10 @@ def _from_arrays(
             # By position, since a matrix may use one dimension for both of its axes.
             order = [array.dims.index(dim) for dim in leading]
             if len(leading) == 2:
-                labels[str(name)] = tuple(_text_labels(array, dim) for dim in axes)
+                labels[name] = tuple(_text_labels(array, dim) for dim in axes)
             array = np.moveaxis(array.values, order, range(len(order)))
-        values[str(name)] = array
-    return Draws(values, kind=kind, divergences=divergences, labels=labels)
+        values[name] = array
+    return replace(draws, values=values, labels={**labels, **draws.labels})
 
 
 def _text_labels(array: Any, dim: str) -> tuple[str, ...] | None:

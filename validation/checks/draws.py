@@ -43,7 +43,7 @@ def compare(
         Check these variables alone.
     tolerance
         Accept errors below this size: 0.05 allows a mean to be off by 0.05 sd, an sd by 5% and a
-        correlation by 0.05, in the variables and after whitening.
+        correlation by 0.05, in the variables and after whitening. At most 0.5.
 
     Returns
     -------
@@ -105,7 +105,8 @@ def _judge(
         findings = statistical_findings(analysis) + findings
     if findings:
         return _failed(blank, findings, causes.likely_cause(analysis, findings))
-    if doubt := doubts.too_little(analysis) or doubts.repetitive(analysis, repeats):
+    doubt = doubts.too_little(analysis) or doubts.skipping(run, target)
+    if doubt := doubt or doubts.repetitive(analysis, repeats):
         blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
         return _in_doubt(blank, doubt, causes.warm_up_cause(scores))
     return passed(blank, analysis.resolution)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from closedform import InputError, Posterior
+from closedform.inputs import as_array
 from validation.checks.options import check_false_alarm, check_tolerance
 from validation.diagnosis.analysis import MISS_RATE
 from validation.diagnosis.wording import round_up, with_interval
@@ -49,11 +50,11 @@ def check_evidence(
     >>> check_evidence(estimates, -42.0).verdict, check_evidence(estimates, -42.3).verdict
     ('pass', 'fail')
     """
-    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance, math.inf)
     truth = exact.log_evidence if isinstance(exact, Posterior) else exact
     if not isinstance(truth, Real) or not math.isfinite(truth):
         raise InputError(f"exact must be a posterior or a finite log evidence; got {exact!r:.80}.")
-    values = replicate_estimates(estimates)
+    values = _replicates(estimates)
     report = Report(
         check="evidence", verdict=Verdict.INCONCLUSIVE, summary="", false_alarm=false_alarm
     )
@@ -124,7 +125,7 @@ def _failed(report: Report, message: str, **figures: Any) -> Report:
     )
 
 
-def replicate_estimates(estimates: Any) -> NDArray[np.float64]:
+def _replicates(estimates: Any) -> NDArray[np.float64]:
     """One log evidence for each run, from a sequence or the DataTree of `pm.sample_smc`."""
     if hasattr(estimates, "children"):
         stats = estimates.children.get("sample_stats", {})
@@ -133,10 +134,9 @@ def replicate_estimates(estimates: Any) -> NDArray[np.float64]:
         # One entry for each stage, NaN but for the last, in lists when the stages differ in number.
         stages = stats["log_marginal_likelihood"].values
         estimates = [np.asarray(run, dtype=float).ravel()[-1] for run in stages]
-    values = np.atleast_1d(estimates)
-    if values.ndim != 1 or not values.size or values.dtype.kind not in "iuf":
+    values = np.atleast_1d(as_array(estimates, "estimates"))
+    if values.ndim != 1 or not values.size:
         raise InputError(
-            "estimates must hold one log evidence from each run; "
-            f"got {values.dtype} shaped {values.shape}."
+            f"estimates must hold one log evidence from each run; got the shape {values.shape}."
         )
-    return values.astype(float)
+    return values

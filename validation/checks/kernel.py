@@ -13,12 +13,19 @@ from scipy import special
 from closedform import InputError
 from closedform.inputs import as_count
 from validation.checks.draws import compare, passed
-from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
+from validation.checks.options import (
+    Seed,
+    as_generator,
+    check_false_alarm,
+    check_function,
+    check_tolerance,
+)
 from validation.draws import Draws
 from validation.problems import Problem
 from validation.progress import Progress
 from validation.reports.record import Report, Resolution, Verdict
 from validation.targets import Target, as_target
+from validation.targets.alignment import check_limits
 from validation.targets.custom import Values
 
 type Step = Callable[[Any, np.random.Generator], Any]
@@ -27,7 +34,9 @@ type Step = Callable[[Any, np.random.Generator], Any]
 LARGEST_MEMORY = 0.5
 _PILOT_CHAINS = 400
 _PILOT_MEMORY = 0.4
-_PILOT_STEPS = (4, 8, 16, 32, 64, 128)
+# A pilot's length, and the steps to take if it forgot its start. Those are prime, since a wrong
+# kernel that cycles between laws is back at the right one after any multiple of its period.
+_STEPS_AFTER_PILOT = {4: 7, 8: 17, 16: 31, 32: 61, 64: 127, 128: 257}
 _MOST_FROZEN = 0.01
 _FEWEST_IN_A_TAIL = 20
 
@@ -59,10 +68,10 @@ def check_kernel(
     chains
         How many chains to start.
     steps
-        Steps for each chain. By default, twice as many as a separate pilot run takes to forget its
-        start, up to 256.
+        Steps for each chain. By default, about twice as many as a separate pilot run takes to
+        forget its start, up to 257.
     vectorized
-        True if `step` moves all chains at once, along a leading axis.
+        True if `step` moves all chains at once, along a leading axis, each by itself.
     false_alarm, tolerance
         As for `compare`.
     seed
@@ -78,7 +87,9 @@ def check_kernel(
     >>> check_kernel(step, {"x": scipy.stats.norm()}, steps=20, vectorized=True, seed=1).verdict
     'fail'
     """
-    check_false_alarm(false_alarm), check_tolerance(tolerance)
+    check_function(step, "step(state, rng)")
+    check_false_alarm(false_alarm)
+    check_tolerance(tolerance)
     chains = as_count(chains, "chains")
     problem = exact if isinstance(exact, Problem) else None
     target = as_target(problem.exact if problem else exact)
@@ -87,24 +98,30 @@ def check_kernel(
             "Exact starts need the joint law, but a mapping gives each variable's alone. "
             "Pass a posterior, or a validation.Whitening with its inverse."
         )
+    check_limits(target, chains)
     rng = as_generator(seed)
     move = step if vectorized else _one_at_a_time(step)
 
     def run(count: int, length: int, label: str) -> tuple[Values, Values]:
-        start = target.unwhiten(rng.standard_normal((count, target.dim)))
-        # Copies, since a step may write into its state.
-        state: Any = {name: np.array(value) for name, value in start.items()}
-        state = np.array(problem.unconstrain(state)) if problem else state
+        draws = target.unwhiten(rng.standard_normal((count, target.dim)))
+        state: Any = np.array(problem.unconstrain(draws)) if problem else _copied(draws)
+        # Mapped as the end will be, so that a chain that never moves ends where it starts.
+        start = _copied(problem.constrain(state)) if problem else draws
         for done in range(length):
             state = move(state, rng)
             if progress:
                 progress(label, done + 1, length)
-        return start, _checked(problem.constrain(state) if problem else state, start)
+        if problem and np.shape(state) != (count, problem.dim):
+            raise InputError(
+                f"step must return the next state, shaped {(count, problem.dim)} over all chains; "
+                f"got the shape {np.shape(state)}."
+            )
+        return start, _checked(problem.constrain(state) if problem else state, draws)
 
     if steps is None:
         # Chosen on other chains, so that the choice cannot bias the test.
-        for length in _PILOT_STEPS:
-            steps = 2 * length
+        for length in _STEPS_AFTER_PILOT:
+            steps = _STEPS_AFTER_PILOT[length]
             pilot = run(chains if vectorized else min(chains, _PILOT_CHAINS), length, "pilot")
             if _memory(target, *pilot) < _PILOT_MEMORY:
                 break
@@ -141,6 +158,11 @@ def _allow_for_memory(report: Report, memory: float, steps: int) -> Report:
         (size or 0) / (1 - memory) for size in (report.resolution.shift, report.resolution.scale)
     )
     return passed(report, Resolution(shift=shift, scale=scale))
+
+
+def _copied(values: Values) -> Values:
+    """A step may write into its state."""
+    return {name: np.array(value) for name, value in values.items()}
 
 
 def _one_at_a_time(step: Step) -> Step:
@@ -187,7 +209,8 @@ def _memory(target: Target, start: Values, end: Values) -> float:
     still = [(start[name] == end[name]).reshape(len(before), -1).all(axis=1) for name in start]
     frozen = np.logical_and.reduce(still).mean()
     memories = [frozen == 1 if target.all_discrete else frozen / _MOST_FROZEN * LARGEST_MEMORY]
-    for block in target.block_slices:
+    # The entries of a SciPy law with array parameters start independent, so they are a block too.
+    for block in target.block_slices or (slice(None),):
         a, b = before[:, block], after[:, block]
         pairs.append(((a**2).sum(axis=1), (b**2).sum(axis=1)))
         by_chance = 2 * (a.shape[1] / len(a)) ** 0.5

@@ -9,6 +9,9 @@ from closedform import InputError
 
 type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
+# A run that is allowed more could be wrong by a whole sd and pass.
+_LARGEST_TOLERANCE = 0.5
+
 
 def as_generator(seed: Seed) -> np.random.Generator:
     """NumPy's generator for a seed, or an error that names the option."""
@@ -27,7 +30,7 @@ def check_false_alarm(false_alarm: float) -> float:
     return float(false_alarm)
 
 
-def check_tolerance(tolerance: float | None) -> float:
+def check_tolerance(tolerance: float | None, largest: float = _LARGEST_TOLERANCE) -> float:
     if tolerance is None:
         return 0.0
     if not isinstance(tolerance, Real) or not 0 <= tolerance < math.inf:
@@ -35,4 +38,14 @@ def check_tolerance(tolerance: float | None) -> float:
             "tolerance is the size of error to accept, such as 0.05. It must be finite and not "
             f"negative; got {tolerance!r}."
         )
+    if tolerance > largest:
+        raise InputError(
+            f"tolerance must be at most {largest}; got {tolerance}. For 5%, give 0.05."
+        )
     return float(tolerance)
+
+
+def check_function(function: object, call: str) -> None:
+    """Refuse anything but a function, which is to be called as `call` shows."""
+    if not callable(function):
+        raise InputError(f"Expected a function {call}; got a {type(function).__name__}.")

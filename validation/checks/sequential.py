@@ -10,9 +10,15 @@ from typing import Any
 import numpy as np
 
 from closedform import InputError
-from closedform.inputs import as_count
+from closedform.inputs import as_count, as_positive
 from validation.checks.draws import compare
-from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
+from validation.checks.options import (
+    Seed,
+    as_generator,
+    check_false_alarm,
+    check_function,
+    check_tolerance,
+)
 from validation.progress import Progress
 from validation.reports.record import Finding, Report, Verdict
 from validation.targets import as_target
@@ -67,13 +73,15 @@ def check_sequential(
     >>> check_sequential(rerun, {"theta": scipy.stats.beta(3, 9)}, seed=1).verdict
     'pass'
     """
-    false_alarm, target = check_false_alarm(false_alarm), as_target(exact, var_names)
+    check_function(rerun, "rerun(draws, rng)")
+    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    target = as_target(exact, var_names)
     draws = as_count(draws, "draws")
     max_draws = as_count(64 * draws if max_draws is None else max_draws, "max_draws")
     if max_draws < draws:
         raise InputError(f"max_draws ({max_draws}) must be at least draws ({draws}).")
-    if resolution is not None and not resolution > check_tolerance(tolerance):
-        raise InputError(f"resolution must be above the tolerance, and 0; got {resolution!r}.")
+    if resolution is not None and as_positive(resolution, "resolution") <= tolerance:
+        raise InputError(f"resolution must be above the tolerance, {tolerance}; got {resolution}.")
     # Runs at least double, which bounds how many of them can open a streak of fails.
     openings = math.ceil(math.log2(max_draws / draws)) + 1
     needed, level = streak_rule(false_alarm * (1 - _OUTLIER_SHARE), openings)
@@ -88,7 +96,7 @@ def check_sequential(
             rerun(draws, rng.spawn(1)[0]), target, false_alarm=level, tolerance=tolerance
         )
         report = _held_to(report, resolution)
-        history.append((draws, report))
+        history.append((draws, replace(report, draws=None)))  # Long runs take much memory.
         streak = streak + 1 if report.verdict == Verdict.FAIL else 0
         certain = any(
             _is_certain(f, false_alarm * _OUTLIER_SHARE / most_runs) for f in report.findings

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.wording import round_up
@@ -12,7 +14,7 @@ from validation.draws import Draws
 from validation.statistics.battery import NARROWEST_BAND
 from validation.statistics.mixing import weight_tail_index
 from validation.statistics.repeats import Repeats, find_echo
-from validation.statistics.scores import Scores, in_chunks
+from validation.statistics.scores import Scores, Series, in_chunks
 from validation.targets import Target
 
 FEWEST_DRAWS_A_CHAIN = 50
@@ -67,6 +69,32 @@ def too_few_changes(draws: Draws, target: Target) -> Doubt | None:
         if not changes.all():
             return Doubt(f"{name} never changes in one of the chains.", needed)
     return None
+
+
+def skipping(draws: Draws, target: Target) -> Doubt | None:
+    """A discrete chain that reaches only every second value, say: no feature is that fine."""
+    for coordinate in target.natural:
+        if not target.is_discrete(coordinate.variable):
+            continue
+        x = draws.values[coordinate.variable][:, :, *coordinate.index]
+        stride = _stride(x)
+        if stride > 1:
+            # The exact law may have gaps of its own.
+            law, reached = target.marginal(coordinate), np.unique(x).astype(float)
+            skipped = law.cdf(reached + stride - 0.5) - law.cdf(reached + 0.5)
+            if skipped.sum() * x.size > _FEWEST_CHANGES:
+                return Doubt(
+                    f"{coordinate.label} moves only by multiples of {stride}, so a chain cannot "
+                    "reach every value. Check the proposal."
+                )
+    return None
+
+
+def _stride(x: NDArray[Any]) -> int:
+    """The greatest common divisor of the moves within chains, or 0 if some are not whole."""
+    moves = np.diff(x.astype(float), axis=1).ravel()
+    whole = (moves == moves.round()).all() and np.abs(moves).max() < 2**53
+    return int(np.gcd.reduce(moves.astype(np.int64))) if whole else 0
 
 
 def too_coarse(scores: Scores) -> Doubt | None:
@@ -130,13 +158,26 @@ def repetitive(analysis: Analysis, repeats: Repeats) -> Doubt | None:
             f"Chain {chain} stands still for {length:,} draws from draw {start}, far longer than "
             "anywhere else, so the sampler can get stuck."
         )
-    row = find_echo(analysis.scores.z[: analysis.scores.natural or None])
+    row = find_echo(_without_jitter(analysis))
     if row is None:
         return None
     return Doubt(
         f"The draws of {analysis.name(row)} repeat an earlier stretch, or its mirror image. Look "
         "for a reused seed, or draws that were joined twice."
     )
+
+
+def _without_jitter(analysis: Analysis) -> Series:
+    """The natural scores, but discrete values as they are: their scores' noise hides an echo."""
+    target, z = analysis.target, analysis.scores.z[: analysis.scores.natural or None]
+    if not any(map(target.is_discrete, target.shapes)):
+        return z
+    z = z.copy()
+    for row, coordinate in enumerate(target.natural):
+        if target.is_discrete(coordinate.variable):
+            x = analysis.draws.values[coordinate.variable][:, :, *coordinate.index]
+            z[row] = np.unique_inverse(x).inverse_indices
+    return z
 
 
 def _stuck(target: Target, scores: Scores) -> Doubt | None:

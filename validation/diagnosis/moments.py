@@ -122,7 +122,8 @@ def _plain(analysis: Analysis, row: int) -> Plain | None:
     if not 0 < sd < math.inf or (heavy and not target.is_discrete(coordinate.variable)):
         return None
     x = analysis.draws.values[coordinate.variable][None, :, :, *coordinate.index].astype(float)
-    x = ((x - law.mean()) / sd).clip(-1e30, 1e30)
+    with np.errstate(over="ignore"):
+        x = ((x - law.mean()) / sd).clip(-1e30, 1e30)
     series = np.concatenate([x, (x - scores.mean(x)) ** 2])
     mean, variance = scores.mean(series).tolist()
     errors = np.sqrt(

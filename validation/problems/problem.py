@@ -136,7 +136,7 @@ class Problem(Frozen):
         if own is None:
             ends = np.cumsum([math.prod(shape) for shape in self._shapes.values()])
             parts = zip(self._shapes.items(), np.split(points, ends[:-1], axis=-1), strict=True)
-            return {name: part.reshape(batch + shape) for (name, shape), part in parts}
+            return {name: part.reshape(batch + shape).copy() for (name, shape), part in parts}
         if self._vectorized:
             return dict(own(points))
         rows = [own(point) for point in points.reshape(-1, self.dim)]

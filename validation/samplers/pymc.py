@@ -8,8 +8,6 @@ import pymc as pm
 from xarray import DataTree
 
 from closedform import Posterior
-from closedform.inputs import Array
-from validation.checks.evidence import replicate_estimates
 from validation.problems import NotApplicable, Problem
 from validation.samplers.protocol import CHAINS, WARM_UP
 
@@ -50,11 +48,6 @@ def smc(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
         for variable in model.free_RVs:
             model.set_initval(variable, None)
         return pm.sample_smc(draws, chains=SMC_RUNS, random_seed=rng, **_QUIET)
-
-
-def smc_log_evidence(problem: Problem, particles: int, rng: np.random.Generator) -> Array:
-    """One estimate of the log evidence from each run of `smc`, for `check_evidence`."""
-    return replicate_estimates(smc(problem, particles, rng))
 
 
 def advi(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:

@@ -15,6 +15,8 @@ from validation.statistics.scores import Series, chunks
 _KEY_COLUMNS = 8
 # Nearer lags hold the ordinary autocorrelation of a chain.
 _NEAREST_ECHO = 100
+# A series that seldom moves has a few matches by chance, however small their mean.
+_CHANCE_MATCHES = 48
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def find_echo(z: Series) -> int | None:
         backwards = fft.irfft(transform**2, padded)
         for matches in (forwards[:, _NEAREST_ECHO : padded // 2 + 1], backwards):
             # Nine mean deviations are seven standard deviations.
-            noise = 9 * np.abs(matches, out=matches).mean(axis=1)
+            noise = np.maximum(9 * np.abs(matches, out=matches).mean(axis=1), _CHANCE_MATCHES)
             loud = matches.max(axis=1) > np.maximum(noise, 0.1 * forwards[:, 0])
             if loud.any():
                 return int(rows[loud.argmax()])

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -86,5 +86,4 @@ def _plain(draws: Draws) -> Draws:
             got = type(draws.values[name]).__name__
             raise InputError(f"Expected {name!r} to be an array of numbers; got {got}.")
     weights = None if draws.log_weights is None else np.asarray(draws.log_weights, dtype=float)
-    divergences = None if draws.divergences is None else int(draws.divergences)
-    return Draws(values, draws.kind, weights, divergences, draws.labels)
+    return replace(draws, values=values, log_weights=weights)

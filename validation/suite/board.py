@@ -16,7 +16,7 @@ from validation.suite.run import Problems, gather, name_of, run_suite
 
 
 def scoreboard(
-    samplers: Iterable[str | Sampler] | Mapping[str, str | Sampler] | None = None,
+    samplers: str | Sampler | Iterable[str | Sampler] | Mapping[str, str | Sampler] | None = None,
     problems: Problems = None,
     *,
     false_alarm: float = 0.001,
@@ -43,7 +43,7 @@ def scoreboard(
     if isinstance(samplers, Mapping):
         labelled = list(samplers.items())
     else:
-        given = [samplers] if isinstance(samplers, str) else samplers
+        given = [samplers] if isinstance(samplers, str) or callable(samplers) else samplers
         labelled = [(name_of(s), s) for s in (catalogue.names() if given is None else given)]
     functions = {label: catalogue.get(sampler) for label, sampler in labelled}
     if not 0 < len(functions) == len(labelled):

@@ -44,7 +44,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
     if not chains or not length:
         raise InputError(f"There are no draws: the (chain, draw) shape is {run}.")
     # Named axes and an explicit Draws leave no doubt about the order.
-    if chains > max(length, _MANY_CHAINS) and draws is not given and not draws.labels:
+    if chains > max(length, _MANY_CHAINS) and not (isinstance(given, Draws) or draws.labels):
         raise InputError(
             f"The draws are shaped as {chains} chains of {length} draws, so the axes look swapped. "
             "Arrays must be (chain, draw, ...): use array.swapaxes(0, 1). If you did run that many "

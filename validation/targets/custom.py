@@ -47,7 +47,15 @@ class Whitening:
     dim: int = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "dim", self.dim or sum(map(math.prod, self.shapes.values())))
+        if not callable(self.function):
+            raise InputError(f"function must come first; got a {type(self.function).__name__}.")
+        shapes = self.shapes.values() if isinstance(self.shapes, Mapping) else []
+        if not shapes or not all(isinstance(shape, tuple | list) for shape in shapes):
+            raise InputError(
+                "shapes must map each variable's name to a tuple, such as {'v': (), 'x': (3,)}; "
+                f"got {self.shapes!r:.80}."
+            )
+        object.__setattr__(self, "dim", self.dim or sum(map(math.prod, shapes)))
 
     def whiten(self, values: Values) -> NDArray[np.float64]:
         count = len(next(iter(values.values())))

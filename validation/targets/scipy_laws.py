@@ -24,8 +24,9 @@ _NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
 def from_scipy(name: str, law: Any) -> Any:
     """A frozen SciPy distribution as a `closedform.Distribution`, or as `Marginals`."""
     if hasattr(law, "icdf") or (hasattr(law, "ppf") and hasattr(law, "dist")):
-        if np.isnan(Marginals(law).quantile(0.5)).any():
-            raise InputError(f"exact[{name!r}] has invalid parameters: its median is NaN.")
+        median = Marginals(law).quantile(0.5)
+        if not median.size or np.isnan(median).any():
+            raise InputError(f"exact[{name!r}] has invalid parameters: its median is {median}.")
         return Marginals(law)
     match type(law).__name__:
         case "multivariate_normal_frozen":
@@ -101,6 +102,11 @@ class Marginals:
 
     def marginal_whiten(self, x: Floats) -> Floats:
         below, above = self.cdf(x), self._call("sf", x)
+        if (undefined := np.isnan(below + above) & np.isfinite(x)).any():
+            raise InputError(
+                f"The exact law's CDF is NaN at the draw {x[undefined][0]:g}. It must be a "
+                "probability everywhere in the support."
+            )
         # A value that has probability of its own is spread evenly over its step of the CDF.
         if self.discrete:
             mass = self._call("pmf", x) * _uniforms(x)

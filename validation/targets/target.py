@@ -160,7 +160,8 @@ class Target:
 
 def _joined(scores: list[NDArray[np.float64]]) -> NDArray[np.float64]:
     joined = np.concatenate(scores, axis=-1)
-    return joined.clip(-_FARTHEST_SCORE, _FARTHEST_SCORE, out=joined)
+    # This also replaces the NaN of a draw so far out that its arithmetic overflowed.
+    return np.fmin(joined, _FARTHEST_SCORE, out=joined).clip(min=-_FARTHEST_SCORE, out=joined)
 
 
 def as_target(exact: Any, var_names: str | Iterable[str] | None = None) -> Target:

@@ -223,9 +223,28 @@ def test_a_discrete_shift_has_its_true_size(rng):
     assert shift.size == pytest.approx(0.05 / 0.3, abs=0.06)
 
 
-def test_looped_discrete_draws_never_pass(rng):
-    draws = np.tile(rng.poisson(3, (4, 2000)), 2)
-    assert verdict({"k": draws}, {"k": stats.poisson(3)}) != "pass"
+@pytest.mark.parametrize("law", [stats.poisson(3), stats.bernoulli(0.05)], ids=["common", "rare"])
+def test_looped_discrete_draws_never_pass(law, rng):
+    draws = law.rvs((4, 2000), random_state=rng)
+    assert verdict({"k": draws}, {"k": law}) == "pass"
+    assert verdict({"k": np.tile(draws[:, :1000], 2)}, {"k": law}) != "pass"
+
+
+@pytest.mark.parametrize("stride", [2, 3])
+def test_a_discrete_chain_that_skips_values_never_passes(stride, rng):
+    law = stats.poisson(2000)
+    offsets = np.arange(4)[:, None]
+    k = np.round((law.rvs((4, 1000), random_state=rng) - offsets) / stride) * stride + offsets
+    report = compare({"k": k}, {"k": law}, false_alarm=LEVEL)
+    assert report.verdict == "inconclusive"
+    assert f"multiples of {stride}" in report.summary
+
+
+@pytest.mark.parametrize("values", [[0, 2, 4, 10], [0.5, 0.75, 2, 4]])
+def test_a_discrete_law_may_have_gaps_of_its_own(values, rng):
+    law = stats.rv_discrete(values=(values, [0.2, 0.3, 0.4, 0.1]))()
+    k = rng.choice(values, (4, 1000), p=[0.2, 0.3, 0.4, 0.1])
+    assert verdict({"k": k}, {"k": law}) == "pass"
 
 
 class TestImpossibleDraws:
@@ -253,6 +272,13 @@ class TestImpossibleDraws:
 
     def test_a_chain_stuck_far_away_fails(self):
         assert verdict({"x": np.full((4, 20, 3), 50.0)}) == "fail"
+
+    @pytest.mark.parametrize("kind", ["chains", "independent"])
+    def test_a_draw_that_overflows_its_score_fails(self, kind, rng):
+        data = chains.gaussian_rows(3, 30)
+        draws = gaussian_draws(data, rng)
+        draws["m"][1, 5] = 1.7e308
+        assert verdict(Draws(draws, kind), closedform.gaussian(data)) == "fail"
 
     def test_a_diverged_chain_fails(self, rng):
         assert verdict({"x": healthy(rng) * 1.5 ** np.arange(1000)[:, None]}) == "fail"
@@ -285,6 +311,11 @@ def test_tolerance_accepts_small_errors_only(rng):
     assert accepted.verdict == "pass"
     assert accepted.resolution.shift > 0.05
     assert verdict({"x": 1.1 * x}, tolerance=0.05) == "fail"
+
+
+def test_a_tolerance_in_percent_is_refused(rng):
+    with pytest.raises(closedform.InputError, match=r"For 5%, give 0\.05"):
+        verdict({"x": healthy(rng)}, tolerance=5)
 
 
 def test_tolerated_errors_do_not_add_up_over_many_dimensions(rng):

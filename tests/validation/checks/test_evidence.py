@@ -64,7 +64,14 @@ def test_smc_runs_with_unequal_stages():
 
 @pytest.mark.parametrize(
     ("estimates", "exact"),
-    [(NOISE, closedform.gaussian(NOISE)), (NOISE, np.nan), ([], 0.0), (np.eye(3), 0.0)],
+    [
+        (NOISE, closedform.gaussian(NOISE)),
+        (NOISE, np.nan),
+        ([], 0.0),
+        (np.eye(3), 0.0),
+        ([[1], [1, 2]], 0.0),
+        (np.ma.masked_less(NOISE, 0), 0.0),
+    ],
 )
 def test_bad_input(estimates, exact):
     with pytest.raises(InputError):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from closedform import InputError
-from validation import Problem, check_kernel
+from validation import Problem, check_kernel, problems
 from validation.gallery import stage
 
 NORMAL = {"x": stats.multivariate_normal(np.zeros(3))}
@@ -69,8 +69,9 @@ def keep_radius(x, rng):
         keep_radius,
     ],
 )
-def test_a_kernel_that_keeps_the_law_but_cannot_mix_does_not_pass(move):
-    report = check(lambda state, rng: {"x": move(state["x"], rng)}, steps=20)
+@pytest.mark.parametrize("exact", [NORMAL, {"x": stats.norm(np.zeros(3))}], ids=["joint", "array"])
+def test_a_kernel_that_keeps_the_law_but_cannot_mix_does_not_pass(move, exact):
+    report = check(lambda state, rng: {"x": move(state["x"], rng)}, exact, steps=20)
     assert report.verdict == "inconclusive"
     assert "hardly moved" in report.summary
 
@@ -85,6 +86,25 @@ def test_a_region_that_chains_cannot_leave_does_not_pass(frozen):
     assert check(step, {"x": stats.norm()}, steps=5).verdict == "inconclusive"
 
 
+def test_frozen_chains_are_seen_through_a_problems_transform():
+    problem = problems.get("small-covariance")
+
+    def step(x, rng):
+        fresh = problem.unconstrain(problem.exact.sample(len(x), rng=rng))
+        return np.where(np.arange(len(x))[:, None] % 20, fresh, x)
+
+    assert check(step, problem, steps=3).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("period", [2, 3, 4])
+def test_a_kernel_that_cycles_through_wrong_laws_fails(period):
+    def step(state, rng):
+        phase = (np.round(state["x"] / 100) + 1) % period
+        return {"x": 100 * phase + rng.standard_normal(phase.shape)}
+
+    assert check(step).verdict == "fail"
+
+
 def test_a_nan_fails():
     assert check(lambda state, rng: {"x": state["x"] * np.nan}).verdict == "fail"
 
@@ -95,6 +115,8 @@ def test_a_nan_fails():
         (lambda state, rng: None, NORMAL, "must return the next state"),
         (lambda state, rng: {"x": state["x"][:, :2]}, NORMAL, "must keep the shape"),
         (lambda state, rng: state, {"a": stats.norm(), "b": stats.norm()}, "joint law"),
+        (NORMAL, NORMAL, "Expected a function step"),
+        (lambda x, rng: None, problems.get("correlated"), "must return the next state"),
     ],
 )
 def test_misuse_gets_the_cause(step, exact, message):

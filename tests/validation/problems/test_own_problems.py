@@ -116,3 +116,10 @@ def test_bad_choices_of_problems(chosen, message):
 def test_easy_stands_for_its_problems_once_each():
     chosen = problems.select(["easy", "correlated", "funnel"])
     assert [problem.name for problem in chosen] == [*problems.EASY, "funnel"]
+
+
+def test_constrained_values_outlive_the_points():
+    own = Problem(name="own", exact={"x": stats.norm()}, log_density=lambda x: -(x[0] ** 2) / 2)
+    for problem in [own, *problems.select(["correlated", "funnel", "iris"])]:
+        points = np.zeros((2, problem.dim))
+        assert not any(np.shares_memory(x, points) for x in problem.constrain(points).values())

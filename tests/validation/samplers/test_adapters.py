@@ -145,10 +145,10 @@ def test_smc_starts_from_the_prior_despite_an_initial_value():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["strong-prior", "small-covariance", "engel"])
 def test_smc_finds_the_exact_evidence(name):
-    from validation.samplers.pymc import smc_log_evidence
+    from validation.samplers.pymc import smc
 
     problem = problems.get(name)
-    estimates = smc_log_evidence(problem, 2000, np.random.default_rng(0))
-    report = check_evidence(estimates, problem.exact, false_alarm=1e-4)
+    runs = smc(problem, 2000, np.random.default_rng(0))
+    report = check_evidence(runs, problem.exact, false_alarm=1e-4)
     assert report.verdict == "pass", report
-    assert check_evidence(estimates, problem.exact.log_evidence + 1).verdict == "fail"
+    assert check_evidence(runs, problem.exact.log_evidence + 1).verdict == "fail"

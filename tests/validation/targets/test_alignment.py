@@ -110,3 +110,28 @@ def test_emcees_tree_is_an_ensemble():
     draws = as_draws(az.from_emcee(sampler, var_names=["x"]))
     assert draws.kind == "ensemble"
     np.testing.assert_array_equal(draws.values["x"], sampler.get_chain()[..., 0].T)
+
+
+def test_named_axes_count_inside_draws_too():
+    swapped = tree(M[..., ::-1], V[..., ::-1, ::-1], ["b", "a"]).posterior.to_dataset()
+    given = Draws(
+        swapped.transpose("draw", ...), kind="ensemble", divergences=np.eye(3, dtype=bool)
+    )
+    aligned, _ = align(given, as_target(EXACT))
+    np.testing.assert_array_equal(aligned.values["V"], V)
+    assert (aligned.kind, aligned.divergences) == ("ensemble", 3)
+
+
+@pytest.mark.parametrize("shapes", [{}, {"x": 3}, [()]])
+def test_a_whitening_needs_shapes(shapes):
+    with pytest.raises(InputError, match="shapes must map"):
+        Whitening(lambda draws: draws["x"], shapes)
+
+
+def test_a_law_whose_cdf_is_undefined_is_refused():
+    class Broken(type(stats.norm)):
+        def _cdf(self, x):
+            return np.where(x > 2, np.nan, stats.norm.cdf(x))
+
+    with pytest.raises(InputError, match="CDF is NaN at the draw 3"):
+        compare({"x": np.array([[0.0, 1.0, 3.0]])}, {"x": Broken()()})

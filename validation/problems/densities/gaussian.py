@@ -105,7 +105,8 @@ class UnknownCovariance:
             return batches.square(self._invert(B))
 
         x = np.asarray(x, dtype=float)
-        return {"m": x[..., : self.d], "V": batches.map_batches(covariances, (x[..., self.d :], 1))}
+        V = batches.map_batches(covariances, (x[..., self.d :], 1))
+        return {"m": x[..., : self.d].copy(), "V": V}
 
     def unconstrain(self, values: Mapping[str, ArrayLike]) -> Array:
         C = np.linalg.cholesky(np.asarray(values["V"], dtype=float))

@@ -87,7 +87,7 @@ class KnownNoise:
         return -(prior.residuals(w) @ prior.A + likelihood.residuals(w) @ likelihood.A)
 
     def constrain(self, w: Array) -> dict[str, Array]:
-        return {"w": np.asarray(w)}
+        return {"w": np.array(w)}
 
     def unconstrain(self, values: Mapping[str, ArrayLike]) -> Array:
         return np.array(values["w"], dtype=float)
@@ -135,7 +135,7 @@ class UnknownNoise:
 
     @quiet
     def constrain(self, x: Array) -> dict[str, Array]:
-        return {"w": np.asarray(x[..., :-1]), "sigma2": np.exp(x[..., -1])}
+        return {"w": np.array(x[..., :-1]), "sigma2": np.exp(x[..., -1])}
 
     def unconstrain(self, values: Mapping[str, ArrayLike]) -> Array:
         return np.concatenate([values["w"], np.log(values["sigma2"])[..., None]], axis=-1)
