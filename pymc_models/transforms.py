@@ -16,7 +16,7 @@ from pymc_models.distributions.algebra import as_float, half_log_det, whitener
 
 
 class StandardiseVector(Transform):
-    """x = centre + scale chol basis z, for a `ScaledNormal` or a `ScaledFlat`.
+    """x = centre + scale chol basis z, for one `ScaledNormal` or `ScaledFlat` vector.
 
     `scale` and `chol` are the prior's own parameters. Where they are random, this is the
     non-centred form, which has no funnel.
@@ -32,11 +32,12 @@ class StandardiseVector(Transform):
 
     def backward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
-        return self.centre + scale * (value @ self.basis.T @ chol.T)
+        return self.centre + scale * chol.dot(self.basis.dot(value))
 
     def forward(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs
-        return (value - self.centre) / scale @ whitener(chol).T @ np.linalg.inv(self.basis.data).T
+        white = whitener(chol).dot((value - self.centre) / scale)
+        return pt.dot(np.linalg.inv(self.basis.data), white)
 
     def log_jac_det(self, value: TensorVariable, *inputs: Any) -> TensorVariable:
         *_, chol, scale = inputs

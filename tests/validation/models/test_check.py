@@ -15,7 +15,7 @@ from tests.pymc_models.cases import regression_data
 from tests.validation.models import by_hand
 from tests.validation.models.by_hand import REGRESSION
 from validation import assert_passed, check, check_twins
-from validation.models.graphs import compiling
+from validation.models.native.compiling import compile_log_density
 from validation.models.sampling import sample_nuts
 
 careful = partial(check, false_alarm=1e-4, seed=1)
@@ -124,18 +124,27 @@ def test_the_seed_fixes_the_draws():
     assert not runs[0].equals(runs[2])
 
 
-def test_refits_share_one_compilation_but_not_their_data(monkeypatch):
-    compiled, original = [], compiling.compile_log_density
-    monkeypatch.setattr(
-        compiling, "compile_log_density", lambda *a: compiled.append(1) or original(*a)
-    )
+def test_refits_share_one_compilation_but_not_their_data():
+    before = compile_log_density.cache_info().misses
     for seed in range(5):
         data = regression_data(20 + seed, 4, seed)
         options = {"prior_variance": 2 + seed, "noise_variance": 0.25 * (1 + seed)}
         model = pymc_models.linear_regression(*data, **options)
         exact = closedform.linear_regression(*data, **options)
         assert_passed(check(model, exact, false_alarm=2e-5, seed=seed))
-    assert len(compiled) <= 1
+    assert compile_log_density.cache_info().misses <= before + 1
+
+
+@pytest.mark.parametrize("shape", [(10,), (40,), (60, 2)], ids=["passed", "built in", "both"])
+def test_a_model_with_an_observed_variable_for_each_row(shape):
+    rows = np.random.default_rng(0).normal(3, 1.1, shape)
+    with pm.Model() as model:
+        mu = pm.Normal("mu", 0, 2)
+        for i, row in enumerate(rows):
+            pm.Normal(f"y{i}", mu, 1.1, observed=row)
+    precision = 1 / 4 + rows.size / 1.21
+    exact = stats.norm(rows.sum() / 1.21 / precision, precision**-0.5)
+    assert_passed(careful(model, {"mu": exact}, max_draws=8000))
 
 
 @pytest.mark.slow

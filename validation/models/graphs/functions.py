@@ -37,6 +37,7 @@ class UnconstrainedModel:
         self.initial = dict(zip(model.value_vars, _initial_values(model), strict=True))
         self.start = np.concatenate([np.ravel(x) for x in self.initial.values()]).astype(float)
         self.start[~np.isfinite(self.start)] = 0
+        self._functions: dict[str, Function] = {}
 
     @cached_property
     def logp(self) -> "Function":
@@ -63,8 +64,10 @@ class UnconstrainedModel:
 
     def function_of(self, name: str) -> "Function":
         """The value of one variable."""
-        [expression] = self.model.replace_rvs_by_values([self.variables[name]])
-        return Function(expression, self.initial)
+        if name not in self._functions:
+            [expression] = self.model.replace_rvs_by_values([self.variables[name]])
+            self._functions[name] = Function(expression, self.initial)
+        return self._functions[name]
 
     def labels_of(self, name: str) -> list[tuple[Any, ...] | None]:
         """The coordinates along each axis of a variable; empty if it has no dims."""

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from pytensor.compile import SharedVariable
 from pytensor.conditional.op import IfElse
 from pytensor.graph import Apply, Variable
 from pytensor.graph.traversal import graph_inputs, toposort
+from pytensor.scalar import Add, Mul
 from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.random.type import RandomType
 
@@ -24,6 +27,7 @@ from pytensor.tensor.random.type import RandomType
 _DISTURBANCE_IN_EPS = 4
 # Two threads that changed the same global settings could each restore the other's.
 _SETTINGS_LOCK = threading.RLock()
+_VARIADIC = {Add: np.add, Mul: np.multiply}
 
 
 class Values(dict[Variable, Any]):
@@ -78,6 +82,10 @@ def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     op = node.op
     if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
         return [_substitute(op.core_op, *inputs)]
+    if isinstance(op, Elemwise) and len(inputs) > 2 and type(op.scalar_op) in _VARIADIC:
+        # PyTensor would loop over the entries in Python, and refuses more than 31 terms.
+        terms = [np.asarray(x, node.out.dtype) for x in inputs]
+        return [np.asarray(reduce(_VARIADIC[type(op.scalar_op)], terms))]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
     storage: list[list[Any]] = [[None] for _ in node.outputs]

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pytensor.tensor as pt
@@ -45,6 +45,12 @@ class Template:
                 position[variable] = len(position)
         return cls((*steps, refer(raw)), point, data, raw)
 
+    def fixing(self, values: dict[Variable, np.ndarray]) -> Self:
+        """With constants in place of some of the data."""
+        constants = {x: x.type.make_constant(value) for x, value in values.items()}
+        rest = [x for x in self.data if x not in values]
+        return self.of(clone_replace(self.raw, constants), self.point, rest)
+
     @cached_property
     def expression(self) -> Variable:
         """After the rewrites that PyMC applies before it differentiates."""
@@ -70,14 +76,6 @@ class Template:
             return pt.grad(self.expression, self.point, disconnected_inputs="ignore")
         except (NotImplementedError, NullTypeGradError):
             return None
-
-    @cached_property
-    def compiled(self) -> Any:
-        """With its gradient, for nutpie."""
-        # The density check must not wait for the compilers to load.
-        from validation.models.graphs.compiling import compile_log_density
-
-        return compile_log_density(self.expression, self.gradient, self.point, self.data)
 
 
 @lru_cache(maxsize=64)
@@ -132,5 +130,4 @@ class Batched:
 
 def _tidy(vectorised: Variable) -> Variable:
     """Replace the loops that vectorising leaves by array operations, where PyTensor knows how."""
-
     return rewrite_graph(clone_replace(vectorised), include=("canonicalize", "stabilize"))

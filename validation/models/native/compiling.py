@@ -1,7 +1,6 @@
 """Compiles the C functions that nutpie calls, with Numba, and keeps them in PyTensor's cache."""
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -9,18 +8,20 @@ import numba
 import numpy as np
 import pytensor
 from numba.core.types import CPointer, double, int64, uint64, voidptr
-from pytensor.graph import Variable
 from pytensor.link.numba.cache import compile_numba_function_src
-from pytensor.link.numba.dispatch.basic import numba_funcify_ensure_cache
+
+from validation.models.graphs.templates import Template
+from validation.models.native.kernels import numba_function
 
 _VECTOR = CPointer(double)
 
 # nutpie takes a positive status for a divergence. Numba cannot spread a list of arrays of mixed
-# shapes over arguments, so the call is written out.
+# shapes over arguments, so they are written out, and outside the try, where it allows only 30.
 _LOG_DENSITY = """
 def function(dim, point, gradient, logp, addresses):
+    arguments = (carray(point, {dim}), {data})
     try:
-        value, slope = graph(carray(point, {dim}), {data})
+        value, slope = graph(*arguments)
     except Exception:
         return 1
     logp[0] = total = value.item()
@@ -38,20 +39,17 @@ def function(dim, recorded, point, record, addresses):
 """
 
 
-def compile_log_density(
-    logp: Variable, gradient: Variable, point: Variable, data: Sequence[Variable]
-) -> Any:
+@lru_cache(maxsize=64)
+def compile_log_density(logp: Template) -> Any:
     """A C function of (dim, point, gradient, logp, addresses of the data) that returns a status."""
-    # This only rewrites the graph: Numba compiles nothing until it is asked to.
-    graph = pytensor.function(
-        [point, *data], [logp, gradient], mode="NUMBA", on_unused_input="ignore"
-    ).maker.fgraph
-    _, key = numba_funcify_ensure_cache(graph)
-    # Only the whole is cached: a cached wrapper for each operation adds a fifth to the wait.
-    with pytensor.config.change_flags(numba__cache=False):
-        function, _ = numba_funcify_ensure_cache(graph)
-    arrays = [f"carray(addresses[{i}], {x.type.shape}, np.{x.dtype})" for i, x in enumerate(data)]
-    source = _LOG_DENSITY.format(dim=point.type.shape[0], data=", ".join(arrays))
+    inputs, outputs = [logp.point, *logp.data], [logp.expression, logp.gradient]
+    # These steps only prepare: Numba compiles nothing unless the cache lacks the C function.
+    graph = pytensor.function(inputs, outputs, mode="NUMBA", on_unused_input="ignore").maker.fgraph
+    function, key = numba_function(graph)
+    arrays = [
+        f"carray(addresses[{i}], {x.type.shape}, np.{x.dtype})" for i, x in enumerate(logp.data)
+    ]
+    source = _LOG_DENSITY.format(dim=logp.point.type.shape[0], data=", ".join(arrays))
     signature = int64(uint64, _VECTOR, _VECTOR, _VECTOR, CPointer(voidptr))
     return _c_function(source, signature, key, graph=function, carray=numba.carray, np=np)
 
@@ -65,7 +63,8 @@ def compile_copy_point() -> Any:
 def _c_function(source: str, signature: Any, key: str | None, **scope: Any) -> Any:
     """`key` identifies what `scope` computes. Without one, nothing is cached."""
     if key is not None and pytensor.config.numba__cache:
-        parts = (source, key, pytensor.__version__, pytensor.config.numba__fastmath)
+        # Numba imports this module by name when it loads the entry.
+        parts = (source, key, __name__, pytensor.__version__, pytensor.config.numba__fastmath)
         key = sha256(repr(parts).encode()).hexdigest()
     else:
         key = None
