@@ -133,6 +133,8 @@ def _replicates(estimates: Any) -> NDArray[np.float64]:
             raise InputError("The DataTree holds no log evidence. Pass that of pm.sample_smc.")
         # One entry for each stage, NaN but for the last, in lists when the stages differ in number.
         stages = stats["log_marginal_likelihood"].values
+        if stages.dtype != object and np.isnan(stages[:-1]).all():
+            stages = [stages]  # PyMC gives a single run no axis of its own.
         estimates = [np.asarray(run, dtype=float).ravel()[-1] for run in stages]
     values = np.atleast_1d(as_array(estimates, "estimates"))
     if values.ndim != 1 or not values.size:

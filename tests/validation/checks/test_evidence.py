@@ -55,6 +55,12 @@ def test_false_alarms_of_a_skewed_estimator(shape, runs):
     assert fails <= stats.binom.isf(1e-5, 1000, 0.01)
 
 
+def test_the_stages_of_a_single_smc_run_are_one_estimate():
+    stats_group = xr.Dataset({"log_marginal_likelihood": ("chain", [np.nan, np.nan, -50.1])})
+    report = check_evidence(xr.DataTree.from_dict({"sample_stats": stats_group}), -50.0)
+    assert (report.verdict, report.rows[0].sampled_mean) == ("inconclusive", -50.1)
+
+
 def test_smc_runs_with_unequal_stages():
     stages = np.empty(12, dtype=object)
     stages[:] = [[np.nan] * (2 + run % 2) + [-50 + NOISE[run] / 20] for run in range(12)]
