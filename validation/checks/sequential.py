@@ -27,6 +27,8 @@ from validation.targets import as_target
 _MEASURED_LEVELS = (0.001, 0.01)
 _LARGEST_GROWTH = 8
 _OUTLIER_SHARE = 0.01
+# A p-value below this is no bad luck, even if it is wrong by a factor of a million.
+_BEYOND_CHANCE = 1e-12
 
 
 def check_sequential(
@@ -112,6 +114,8 @@ def check_sequential(
             "which often means a bug. Test one step with check_kernel."
         )
         report = replace(report, likely_cause=cause, draws_needed=None)
+    if report.verdict == Verdict.PASS:
+        report = _unless_contradicted(report, history)
     runs = ", ".join(f"{length:,} ({run.verdict})" for length, run in history)
     note = (
         f"Draws a chain in each run: {runs}. A fail that could be chance takes {needed} in a row."
@@ -138,6 +142,27 @@ def _is_certain(finding: Finding, level: float) -> bool:
         # This p-value is a bound that holds under any dependence, however small it is.
         return (finding.p_value or 0.0) <= level
     return finding.p_value is None and finding.kind in ("support", "loop", "chain dependence")
+
+
+def _unless_contradicted(passed: Report, history: list[tuple[int, Report]]) -> Report:
+    """Withhold a pass that follows a fail too strong to have been chance."""
+    for draws, run in history:
+        p_values = [f.p_value for f in run.findings if f.p_value is not None]
+        if run.verdict == Verdict.FAIL and min(p_values, default=1) < _BEYOND_CHANCE:
+            return replace(
+                passed,
+                verdict=Verdict.INCONCLUSIVE,
+                summary=(
+                    f"The last run showed no error, but the run of {draws:,} draws failed beyond "
+                    f"chance: {run.findings[0].message}"
+                ),
+                likely_cause=(
+                    "A fault that shows in some runs only, or too short a warm-up. If short runs "
+                    "are not meant to converge, start with more draws."
+                ),
+                resolution=None,
+            )
+    return passed
 
 
 def _gains_nothing(runs: list[Report]) -> bool:

@@ -39,7 +39,24 @@ def test_a_fail_must_repeat_on_fresh_runs():
     report, runs = run(shifts=[0.3])
     assert (report.verdict, [x.shape[1] for x in runs]) == ("fail", [1000, 2000, 4000])
     assert not np.isin(runs[0], runs[1]).any()
-    assert run(shifts=[0.3, 0.3, 0])[0].verdict == "pass"
+
+
+def test_a_fail_that_could_be_chance_is_forgiven():
+    def rerun(draws, rng):
+        x = rng.standard_normal((4, draws))
+        # The first run's mean is 4.7 standard errors out, by construction.
+        return {"x": x - x.mean() + (draws == 1000) * 4.7 / x.size**0.5}
+
+    report = check_sequential(rerun, EXACT, seed=8)
+    assert report.verdict == "pass"
+    assert "1,000 (fail)" in report.notes[-1]
+
+
+@pytest.mark.parametrize("shifts", [[0.5, 0], [0.5, 0.5, 0]])
+def test_a_fault_that_comes_and_goes_earns_no_pass(shifts):
+    report, _ = run(shifts=shifts)
+    assert (report.verdict, report.resolution) == ("inconclusive", None)
+    assert "mean of x" in report.summary
 
 
 @pytest.mark.parametrize("fault", [np.nan, 30.0])
