@@ -76,6 +76,11 @@ class Draws:
         return f"Draws({shapes}kind={self.kind!r})"
 
 
+def look_swapped(chains: int, draws: int) -> bool:
+    """Whether an array of that shape is more likely to be (draw, chain) than (chain, draw)."""
+    return chains > max(draws, 50)
+
+
 def as_draws(draws: Any) -> Draws:
     """Take `Draws`, an ArviZ DataTree, an xarray Dataset, or a mapping from name to array."""
     if hasattr(draws, "data_vars"):

@@ -15,6 +15,7 @@ from closedform.inputs.arrays import (
     covariance_root,
     real_array,
 )
+from closedform.quoting import listing
 
 type Columns = tuple[str, ...] | None
 
@@ -28,7 +29,7 @@ def as_names(labels: Iterable[Any], name: str) -> Columns:
     repeated = [label for label, count in Counter(names).items() if count > 1]
     if repeated:
         raise InputError(
-            f"{name} has more than one column named {_listed(repeated)}. "
+            f"{name} has more than one column named {listing(repeated)}. "
             "Give each column its own name."
         )
     return names
@@ -56,10 +57,10 @@ def column_order(given: Columns, expected: Columns, name: str) -> list[int] | No
     if position.keys() != set(expected):
         missing = [label for label in expected if label not in position]
         extra = sorted(position.keys() - set(expected))
-        faults = [f"lacks {_listed(missing)}"] * bool(missing)
-        faults += [f"has {_listed(extra)} in addition"] * bool(extra)
+        faults = [f"lacks {listing(missing)}"] * bool(missing)
+        faults += [f"has {listing(extra)} in addition"] * bool(extra)
         raise InputError(
-            f"{name} must have the columns {_listed(expected)}, but {' and '.join(faults)}. "
+            f"{name} must have the columns {listing(expected)}, but {' and '.join(faults)}. "
             "Select or rename its columns to match."
         )
     return [position[label] for label in expected]
@@ -73,7 +74,7 @@ def require_unambiguous(given: Columns, expected: Columns, name: str) -> None:
     default = tuple(map(str, range(len(labels))))
     if labels != default and set(labels) == set(default):
         raise InputError(
-            f"{name if given else 'The fit'} has the columns {_listed(labels)}, which could be "
+            f"{name if given else 'The fit'} has the columns {listing(labels)}, which could be "
             "names or positions. Give both tables the same named columns, or pass "
             f"{name}.to_numpy() to match by position."
         )
@@ -97,12 +98,7 @@ def reordered(value: Any, expected: Columns, name: str, *, square: bool = False)
 def describe_columns(positions: Iterable[int], columns: Columns) -> str:
     """Name some columns in a message, such as "columns 'age', 'year'"."""
     labels = [columns[i] if columns else int(i) for i in positions]
-    return f"column{'s' * (len(labels) > 1)} {_listed(labels)}"
-
-
-def _listed(labels: Iterable[Any], most: int = 8) -> str:
-    shown = [repr(label) for label in labels]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" * (len(shown) > most))
+    return f"column{'s' * (len(labels) > 1)} {listing(labels)}"
 
 
 def location_and_root(

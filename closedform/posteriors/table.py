@@ -9,6 +9,7 @@ import numpy as np
 from closedform.distributions.base import Density
 from closedform.frozen import Frozen
 from closedform.inputs import Array, Columns
+from closedform.quoting import printable
 
 _SHOWN_ROWS = 30
 
@@ -64,7 +65,7 @@ class Table(Frozen):
         mean, sd, lower, upper = self.values[i].tolist()
         spread = sd if self._blank[i] else (upper - lower) / 4
         interval = ["", ""] if self._blank[i] else [_number(lower, spread), _number(upper, spread)]
-        return [_printable(self.labels[i]), _number(mean, spread), _number(sd, sd), *interval]
+        return [printable(self.labels[i]), _number(mean, spread), _number(sd, sd), *interval]
 
     def __repr__(self) -> str:
         rows = [["", *self.headings], *self._cells()]
@@ -94,11 +95,6 @@ class Table(Frozen):
 def _label(name: str, index: tuple[int, ...], columns: Columns) -> str:
     parts = [columns[i] if columns else str(i) for i in index]
     return f"{name}[{', '.join(parts)}]" if parts else name
-
-
-def _printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def _number(value: float, spread: float) -> str:

@@ -236,7 +236,7 @@ def test_tables_keep_column_names_as_text():
     exact = cf.gaussian(FRAME.set_axis(["<b>x</b>", "\x1b[2J\n", "größe"], axis=1))
     assert "m[&lt;b&gt;x&lt;/b&gt;]" in exact._repr_html_()
     assert "<b>" not in exact._repr_html_()
-    assert r"m[\x1b[2J\n]" in repr(exact)
+    assert r"m[\x1b[2J ]" in repr(exact)
     assert "V[größe, größe]" in repr(exact)
 
 

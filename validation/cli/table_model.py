@@ -8,11 +8,12 @@ from typing import Any
 
 import closedform
 from closedform import InputError
+from closedform.quoting import listing
 from validation.cli import expressions
 from validation.cli.options import Options
 from validation.files import read_table
 from validation.files.names import fold
-from validation.reports.formatting import count, listing, shorten
+from validation.reports.formatting import count, shorten
 from validation.reports.text import wrap
 
 INTERCEPT = "intercept"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
-from validation.reports.formatting import printable
+from closedform.quoting import printable
 
 if TYPE_CHECKING:
     from validation.progress import Progress

@@ -11,14 +11,14 @@ from closedform import InputError
 MAX_TEXT_BYTES = 2**30
 MAX_COLUMNS = 100_000
 MAX_DATA_COLUMNS = 5_000
-MAX_VALUES = 2**27
+MAX_FILE_VALUES = 2**27
 
 
 def check_values(shapes: Iterable[tuple[int, ...]], source: Path | str) -> None:
     """Refuse arrays whose declared shapes hold too many numbers."""
     total = sum(math.prod(shape) for shape in shapes)
-    if total > MAX_VALUES:
+    if total > MAX_FILE_VALUES:
         raise InputError(
-            f"{source} holds {total:,} numbers, and the limit is {MAX_VALUES:,}. "
+            f"{source} holds {total:,} numbers, and the limit is {MAX_FILE_VALUES:,}. "
             "Thin the draws, or read fewer variables."
         )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from closedform import InputError
-from validation.reports.formatting import listing
+from closedform.quoting import listing
 
 
 def tidy(name: str) -> str:

@@ -15,13 +15,13 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.files import limits
 from validation.files.delimited.cells import is_text
 from validation.files.delimited.numbers import is_missing, is_number
 from validation.files.delimited.sheet import Sheet, read_sheet
 from validation.files.delimited.source import Header, Source
 from validation.files.names import Lookup, fold, tidy
-from validation.reports.formatting import listing
 
 _INDEX_NAME = re.compile(
     r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0"

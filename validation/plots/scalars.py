@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.draws import Draws, as_draws
 from validation.plots.simulated import SimulatedLaw, exact_draws
 from validation.plots.style import caption
 from validation.reports.content import rows_by_concern, walk
-from validation.reports.formatting import listing
 from validation.reports.record import Report
 from validation.targets import Coordinate, Target, align, as_target
 from validation.targets.scoring import normalised_weights, pooled

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from validation.reports.formatting import printable, shorten
+from closedform.quoting import printable
+from validation.reports.formatting import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

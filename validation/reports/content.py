@@ -6,7 +6,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from validation.reports.formatting import MISSING, count, printable, side_by_side, significant
+from closedform.quoting import printable
+from validation.reports.formatting import MISSING, count, side_by_side, significant
 
 if TYPE_CHECKING:
     from validation.reports.record import Diagnostics, Report, Row

@@ -3,22 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 
 MISSING = "-"
 _FLOAT_DIGITS = 17
-
-
-def printable(text: object) -> str:
-    r"""One line of text in which no character can steer a terminal.
-
-    >>> print(printable("two\nlines \x1b[31m"))
-    two lines \x1b[31m
-    """
-    line = " ".join(str(text).split())
-    if line.isprintable():
-        return line
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def shorten(text: str, width: int) -> str:
@@ -31,17 +18,6 @@ def shorten(text: str, width: int) -> str:
         return text
     tail = (width - 3) // 2
     return f"{text[: width - 3 - tail]}...{text[-tail:]}"
-
-
-def listing(names: Iterable[str], limit: int = 12) -> str:
-    """Names for a message.
-
-    >>> listing("abcd", limit=2)
-    "'a', 'b' and 2 more"
-    """
-    names = list(names)
-    shown = ", ".join(repr(name[:60]) for name in names[:limit]) or "none"
-    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
 def count(number: float | None, noun: str = "") -> str:

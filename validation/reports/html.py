@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
+from closedform.quoting import printable
 from validation.reports import content
-from validation.reports.formatting import printable
 
 if TYPE_CHECKING:
     from validation.reports.record import Report

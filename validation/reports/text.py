@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
+from closedform.quoting import printable
 from validation.reports import content
-from validation.reports.formatting import count, printable, shorten
+from validation.reports.formatting import count, shorten
 
 if TYPE_CHECKING:
     from validation.reports.record import Report

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform import InputError
-from validation.draws import AxisLabels, Draws, as_draws
+from validation.draws import AxisLabels, Draws, as_draws, look_swapped
 from validation.targets.target import Target
 
 MAX_DIMENSIONS = 5_000
 MAX_VALUES = 500_000_000
-_MANY_CHAINS = 50
 
 
 def align(given: Any, target: Target) -> tuple[Draws, Target]:
@@ -44,7 +43,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
     if not chains or not length:
         raise InputError(f"There are no draws: the (chain, draw) shape is {run}.")
     # Named axes and an explicit Draws leave no doubt about the order.
-    if chains > max(length, _MANY_CHAINS) and not (isinstance(given, Draws) or draws.labels):
+    if look_swapped(chains, length) and not (isinstance(given, Draws) or draws.labels):
         raise InputError(
             f"The draws are shaped as {chains} chains of {length} draws, so the axes look swapped. "
             "Arrays must be (chain, draw, ...): use array.swapaxes(0, 1). If you did run that many "

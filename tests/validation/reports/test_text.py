@@ -88,6 +88,6 @@ def test_text_needs_neither_matplotlib_nor_pymc():
     code = (
         "import sys; from tests.validation.reports.examples import nested; "
         "str(nested()); nested()._repr_html_(); "
-        "assert not {'matplotlib', 'pymc', 'numpy'} & set(sys.modules)"
+        "assert not {'matplotlib', 'pymc'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.checks.draws import compare
 from validation.cli import expressions
 from validation.cli.options import Options
@@ -12,7 +13,6 @@ from validation.cli.terminal import progress_display
 from validation.draws import Draws
 from validation.files import read_draws
 from validation.files.names import fold
-from validation.reports.formatting import listing
 from validation.reports.record import Report
 from validation.targets import Target, as_target
 

@@ -4,8 +4,8 @@ import shlex
 from importlib.resources import files
 
 from closedform import InputError
+from closedform.quoting import printable
 from validation.cli.options import Options
-from validation.reports.formatting import printable
 
 
 def run(options: Options) -> str:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.files.delimited.numbers import is_missing, is_number
 from validation.files.delimited.source import HEAD_LINES, Header, Source
 from validation.files.names import tidy
-from validation.reports.formatting import listing
 
 # Rarest first: a table with semicolons may well hold commas, and any table may hold spaces.
 _DELIMITERS = "\t;|, "

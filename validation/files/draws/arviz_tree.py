@@ -7,10 +7,10 @@ from pathlib import Path
 import xarray as xr
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.draws import Draws, as_draws
 from validation.files import limits
 from validation.files.draws.conventions import Choose, require_numbers
-from validation.reports.formatting import listing
 
 
 def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:

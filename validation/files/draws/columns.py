@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.draws import AxisLabels
-from validation.reports.formatting import listing
 
 type Entries = list[tuple[tuple[str, ...], int]]
 

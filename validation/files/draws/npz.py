@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from closedform import InputError
-from validation.draws import Draws
+from validation.draws import Draws, look_swapped
 from validation.files import limits
 from validation.files.draws.conventions import (
     DIVERGENCE_NAMES,
@@ -17,8 +17,6 @@ from validation.files.draws.conventions import (
     Choose,
     require_numbers,
 )
-
-_MANY_CHAINS = 50
 
 
 def read_npz(path: Path, choose: Choose, warmup: int) -> Draws:
@@ -52,7 +50,7 @@ def _declared_shape(archive: zipfile.ZipFile, name: str, path: Path) -> tuple[in
             f"{path}: expected {name!r} to be shaped (chain, draw, ...), but its shape is {shape}. "
             f"For a single chain, save {name}[None]."
         )
-    if shape[0] > max(shape[1], _MANY_CHAINS):
+    if look_swapped(*shape[:2]):
         raise InputError(
             f"{path}: {name!r} is shaped as {shape[0]:,} chains of {shape[1]:,} draws, so its axes "
             f"look swapped. Save {name}.swapaxes(0, 1), or {name}[None] for a single chain. If "

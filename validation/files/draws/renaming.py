@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform import InputError
+from closedform.quoting import listing
 from validation.draws import Draws
 from validation.files.draws.conventions import Choose
 from validation.files.names import Lookup, fold
-from validation.reports.formatting import listing
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,27 @@
+"""Users' own text, as messages and tables show it."""
+
+from collections.abc import Iterable
+
+
+def printable(text: object) -> str:
+    r"""One line of text in which no character can steer a terminal.
+
+    >>> print(printable("two\nlines \x1b[31m"))
+    two lines \x1b[31m
+    """
+    line = " ".join(str(text).split())
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
+def listing(names: Iterable[object], limit: int = 12) -> str:
+    """Names or positions for a message.
+
+    >>> listing("abcd", limit=2)
+    "'a', 'b' and 2 more"
+    """
+    names = list(names)
+    shortened = [name[:60] if isinstance(name, str) else name for name in names[:limit]]
+    shown = ", ".join(map(repr, shortened)) or "none"
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
