@@ -12,7 +12,6 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from closedform import InputError
 from closedform.quoting import listing
@@ -21,13 +20,13 @@ from validation.files.delimited.cells import is_text
 from validation.files.delimited.numbers import is_missing, is_number
 from validation.files.delimited.sheet import Sheet, read_sheet
 from validation.files.delimited.source import Header, Source
+from validation.files.footers import refuse_computed_footer, refuse_labelled_footer
 from validation.files.names import Lookup, fold, tidy
 
 _INDEX_NAME = re.compile(
     r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0"
     r"|(.*[ _.])?id|no\.|nr\.?|obs|row ?names?|row"
 )
-_SUMMARY_LABEL = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?")
 
 
 def read_table(
@@ -79,13 +78,13 @@ def read_table(
         sheet.refuse_hollow_rows()
         if gaps := sheet.rows[-1] - sheet.rows[0] + 1 - len(sheet.rows):
             notes.append(f"Blank lines among the values were skipped: {gaps:,}.")
-    _refuse_summary_label(sheet)
+    refuse_labelled_footer(sheet)
     values = np.stack([sheet.finite_floats(column) for column in chosen]).T
     named = {tidy(item) for item in asked if isinstance(item, str)}
     for name, series in zip(chosen.values(), values.T, strict=True):
         if name not in named:
             _refuse_row_numbers(path, name, series)
-    _refuse_sums(sheet, values)
+    refuse_computed_footer(sheet, values)
     if sheet.layout.rows > 1:
         notes.insert(0, f"The header is row {sheet.layout.rows}; the rows above it were skipped.")
     frame = pd.DataFrame(values, columns=list(chosen.values()), copy=False)
@@ -166,26 +165,3 @@ def _refuse_row_numbers(path: Path, name: str, values: np.ndarray) -> None:
             f"{path}: the column {name!r} counts the rows, so it may be an "
             "index or data. Choose the columns with --columns (columns=), with or without it."
         )
-
-
-def _refuse_summary_label(sheet: Sheet) -> None:
-    for cells in filter(is_text, sheet.columns):
-        label = cells[-1].as_py()
-        if _SUMMARY_LABEL.fullmatch(fold(label)) and pc.sum(pc.equal(cells, label)).as_py() == 1:
-            raise _summary_row(sheet, f"is labelled {label!r}")
-
-
-def _refuse_sums(sheet: Sheet, values: np.ndarray) -> None:
-    above, last = values[:-1], values[-1]
-    with np.errstate(over="ignore", invalid="ignore"):
-        is_sum = np.isclose(above.sum(axis=0), last, rtol=1e-9, atol=0).all()
-    # Among a few small counts, the last equals the sum of the others by chance.
-    if is_sum and last.all() and (np.count_nonzero(above, axis=0) >= 4).all():
-        raise _summary_row(sheet, "equals the sum of the rows above")
-
-
-def _summary_row(sheet: Sheet, sign: str) -> InputError:
-    return InputError(
-        f"{sheet.path}, row {sheet.rows[-1]}: the last row {sign}, so it looks like a row of "
-        "totals. Delete it, or move it up if it is an observation."
-    )

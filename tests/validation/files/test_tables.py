@@ -232,3 +232,41 @@ def test_any_text_gives_finite_numbers_or_a_message(tmp_path_factory, text, head
         return
     assert table.size
     assert np.isfinite(table.to_numpy()).all()
+
+
+def class_list(names=(), footer=()):
+    marks = pd.DataFrame(np.random.default_rng(0).normal(50, 9, (30, 3)), columns=list("abc"))
+    marks.index = pd.Index([*(f"pupil {i}" for i in range(30 - len(names))), *names], name="who")
+    summaries = pd.DataFrame({label: marks.round(1).agg(how) for label, how in footer}).T
+    return marks.round(1).to_csv() + "\n" + summaries.round(2).to_csv(header=False)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        [("Mean", "mean"), ("SD", "std")],
+        [("Total", "sum"), ("Count", "count")],
+        [("Min", "min"), ("Max", "max")],
+        [("Std. dev.", "std"), ("N", "count")],
+        [("Median", "median"), ("Best", "max")],
+        [("Class average", "median")],
+        [("Mittelwert", "mean"), ("Streuung", "std")],
+        [("Summe", "sum"), ("Anzahl", "count")],
+    ],
+    ids=lambda footer: footer[0][0],
+)
+def test_no_footer_is_read_as_data(read, footer):
+    with pytest.raises(InputError, match=r"row 33 .* summary"):
+        read(class_list(footer=footer))
+
+
+@pytest.mark.parametrize(
+    "names", [["Max"], ["SD", "TN"], ["Min", "Ann", "Max"], ["average"] * 2, ["above average"]]
+)
+def test_names_that_resemble_a_footer_are_data(read, names):
+    assert len(read(class_list(names))) == 30
+
+
+def test_a_column_with_units_is_told_to_drop_them(read):
+    with pytest.raises(InputError, match="plain numbers"):
+        read("a,b\n1.5,46%\n2.5,90%\n", "b")

@@ -85,6 +85,8 @@ class Sheet:
         remedy = "Correct the cell or delete its row."
         if numbers.is_number(cell) and any(mark in cell for mark in numbers.MARKS):
             remedy = "Use one decimal mark throughout, and name it with --decimal (decimal=)."
+        elif not numbers.is_number(cell) and numbers.is_number(cell.strip("%$€£¥ ")):
+            remedy = "Format the column as plain numbers, with no unit, and save the file again."
         elif first == 0 and not numbers.is_number(cell) and not numbers.is_missing(cell):
             remedy += " If that row is the header, say so with --header-row (header=)."
         where = self._where(column, first)
