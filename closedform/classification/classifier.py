@@ -88,14 +88,19 @@ class GaussianClassifier(Frozen):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the most probable class of each row."""
-        return self.classes[self._log_joint(X).argmax(axis=0)]
+        values = self._read(X)
+        # In blocks, since a table of all rows by all classes can be far larger than the data.
+        blocks = np.array_split(values, 1 + len(values) * len(self.laws) // 2**23)
+        return self.classes[np.concatenate([self._log_joint(x).argmax(axis=0) for x in blocks])]
 
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each class for each row, shaped (rows, classes)."""
-        return special.softmax(self._log_joint(X), axis=0).T
+        return special.softmax(self._log_joint(self._read(X)), axis=0).T
 
-    def _log_joint(self, X: Any) -> Array:
-        values = read_rows(X, width=self.laws[0].dim, columns=self.laws[0].columns).finite()
+    def _read(self, X: Any) -> NDArray[Any]:
+        return read_rows(X, width=self.laws[0].dim, columns=self.laws[0].columns).finite()
+
+    def _log_joint(self, values: NDArray[Any]) -> Array:
         log_densities = np.array([law.logpdf(values) for law in self.laws])
         return np.log(self.class_probabilities)[:, None] + log_densities
 

@@ -19,9 +19,12 @@ from closedform.inputs import (
     as_probability,
     names_of,
     reordered,
+    require_same_rows,
     require_unambiguous,
+    row_labels,
 )
 from closedform.protocols import Index, Size
+from closedform.quoting import listing
 
 
 class Density(Frozen, ABC):
@@ -37,6 +40,7 @@ class Density(Frozen, ABC):
 
     event_shape: tuple[int, ...]
     columns: Columns = None
+    _row_index: Any = None
     _is_symmetric = False
     _whitening_entries = CACHE_ENTRIES
 
@@ -163,6 +167,8 @@ class Density(Frozen, ABC):
         # Beside a single column, a series holds many draws and its index labels rows.
         if self.columns and (is_frame or len(self.columns) > 1):
             x = reordered(x, self.columns, name, square=self._is_symmetric)
+        if not is_frame and self.dim > 1:
+            require_same_rows(row_labels(x), self._row_index, name, "X_new")
         return as_batch(x, self.event_shape, name)
 
     def _map(self, function: Callable[[Array], Any], x: Any, entries: int = CACHE_ENTRIES) -> Any:
@@ -171,6 +177,12 @@ class Density(Frozen, ABC):
     def _position(self, index: Any) -> Index:
         parts = index if isinstance(index, tuple) else (index,)
         names = self.columns or ()
+        label = None if isinstance(index, str | tuple) else str(index)
+        if label in names and label != str(names.index(label)):
+            raise InputError(
+                f"{label} could be a position or a column's name. Pass {label!r} for the name, "
+                f"or ({label},) for the position."
+            )
         first_named = 0 if self._is_symmetric else len(parts) - 1
         parts = tuple(
             names.index(i) if axis >= first_named and isinstance(i, str) and i in names else i
@@ -180,7 +192,7 @@ class Density(Frozen, ABC):
             np.issubdtype(type(i), np.integer) and -length <= i < length
             for i, length in zip(parts, self.event_shape, strict=True)
         ):
-            known = f" with the columns {names}" if names else ""
+            known = f" with the columns {listing(names)}" if names else ""
             raise InputError(
                 f"index must pick one entry of shape {self.event_shape}{known}, got {index!r}."
             )

@@ -9,6 +9,7 @@ In the tails the probability is integrated on the log scale, where it cannot und
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,7 +17,7 @@ from scipy import special
 from closedform.distributions.log_gamma import log_gamma_drop, log_gamma_peak, log_gamma_ratio
 from closedform.inputs import Array
 
-type Map = Callable[[Array, float], Array]
+type Map = Callable[[Array, Any], Array]
 
 _REACH = 7.0
 # Shorter, so that the statistics of these scores lie within the reach above.
@@ -25,7 +26,7 @@ _TAIL = 4.0
 _TERMS = 128
 
 
-def t_to_normal(ratio: Array, df: float) -> Array:
+def t_to_normal(ratio: Array, df: Array | float) -> Array:
     """Return the normal score of t = ratio * sqrt(df), under Student's t."""
     size = np.abs(ratio)
     fall = np.log1p(size * size)
@@ -34,7 +35,7 @@ def t_to_normal(ratio: Array, df: float) -> Array:
     return np.sign(ratio) * _t_score(np.sqrt(df * fall), df)
 
 
-def normal_to_t(z: Array, df: float) -> Array:
+def normal_to_t(z: Array, df: Array | float) -> Array:
     """Invert `t_to_normal`."""
     fall = _by_series(_t_statistic, np.abs(z), df, 0.0, _INVERSE_REACH) ** 2 / df
     return np.sign(z) * np.exp(fall / 2) * np.sqrt(-np.expm1(-fall))
@@ -53,7 +54,7 @@ def normal_to_gamma(z: Array, shape: float) -> Array:
     return np.exp(_log_ratio(u, shape))
 
 
-def _t_score(u: Array, df: float) -> Array:
+def _t_score(u: Array, df: Array | float) -> Array:
     return _by_series(_exact_t_score, u, df, 0.0, _REACH)
 
 
@@ -82,9 +83,15 @@ def _invert(score: Map, z: Array, parameter: float) -> Array:
     return u
 
 
-def _by_series(slow: Map, x: Array, parameter: float, start: float, end: float) -> Array:
-    """Return ``slow(x, parameter)``, from its series where x is between `start` and `end`."""
-    series = _correction_series(slow, parameter, start, end)
+def _by_series(slow: Map, x: Array, parameter: Any, start: float, end: float) -> Array:
+    """Return ``slow(x, parameter)``, from its series where x is between `start` and `end`.
+
+    An array of parameters gets no series.
+    """
+    if isinstance(parameter, np.ndarray) and parameter.ndim:
+        series, parameter = None, np.broadcast_to(parameter, x.shape)[np.isfinite(x)]
+    else:
+        series = _correction_series(slow, parameter, start, end)
     if series is None:
         y, beyond = x.copy(), np.isfinite(x)
     else:
@@ -136,13 +143,14 @@ def _laguerre_rule() -> tuple[Array, Array]:
     return np.polynomial.laguerre.laggauss(32)
 
 
-def _exact_t_score(u: Array, df: float) -> Array:
+def _exact_t_score(u: Array, df: Array | float) -> Array:
     fall = u * u / df
     z = -special.ndtri(special.stdtr(df, -np.sqrt(df * np.expm1(fall))))
     tail = (u > _TAIL) | (fall > 40)
     # The tail probability is the integral of exp(-y df/2) / sqrt(1 - exp(-y)) above `fall`.
     nodes, weights = _laguerre_rule()
-    integral = (-np.expm1(-(fall[tail, None] + nodes * (2 / df)))) ** -0.5 @ weights
+    df = np.broadcast_to(df, u.shape)[tail]
+    integral = (-np.expm1(-(fall[tail, None] + nodes * (2 / df[:, None])))) ** -0.5 @ weights
     constant = log_gamma_ratio(df / 2, 0.5) - np.log(df * np.sqrt(np.pi))
     z[tail] = -special.ndtri_exp(constant - u[tail] ** 2 / 2 + np.log(integral))
     return z

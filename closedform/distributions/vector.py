@@ -18,7 +18,7 @@ from closedform.distributions.roots import (
     unit_vectors,
 )
 from closedform.distributions.scalar import Normal, StudentT, normal_or_t
-from closedform.distributions.scores import normal_to_t, t_to_normal
+from closedform.distributions.scores import Map, normal_to_t, t_to_normal
 from closedform.inputs import (
     Array,
     Columns,
@@ -30,6 +30,9 @@ from closedform.inputs import (
 )
 from closedform.protocols import Index
 from closedform.triangular import upper_factor
+
+# For fewer draws, setting up the fast map of each entry costs more than it saves.
+_DRAWS_WORTH_A_SERIES = 100
 
 
 class Elliptical(Density):
@@ -231,28 +234,27 @@ class MultivariateT(Elliptical):
 
         return stats.multivariate_t(self.loc, self.shape, self.df)
 
-    def _order(self) -> range:
-        return range(self.dim)[:: -1 if self._root.is_upper else 1]
+    def _in_order(self, entries: Array) -> Array:
+        return entries[::-1] if self._root.is_upper else entries
 
     def _whiten(self, x: Array) -> Array:
-        y = self._standardise(x)
-        radius = np.full(y.shape[1], math.sqrt(self.df))
-        for taken, i in enumerate(self._order()):
-            y[i], radius = t_to_normal(y[i] / radius, self.df + taken), _hypot(radius, y[i])
-        return y
+        y = self._in_order(self._standardise(x))
+        before = np.vstack([np.full(y.shape[1], math.sqrt(self.df)), y[:-1]])
+        radii = np.sqrt(np.cumsum(before**2, axis=0))
+        if np.isinf(radii[-1]).any():
+            radii = np.hypot.accumulate(before)  # Several times slower, but no square overflows.
+        return self._in_order(self._with_rising_df(t_to_normal, y / radii))
 
     def _unwhiten(self, z: Array) -> Array:
-        radius = np.full(z.shape[1], math.sqrt(self.df))
-        for taken, i in enumerate(self._order()):
-            z[i] = radius * normal_to_t(z[i], self.df + taken)
-            radius = _hypot(radius, z[i])
-        return super()._unwhiten(z)
+        ratios = self._with_rising_df(normal_to_t, self._in_order(z))
+        growth = np.vstack([np.full(z.shape[1], math.sqrt(self.df)), np.hypot(1, ratios[:-1])])
+        return super()._unwhiten(self._in_order(ratios * np.cumprod(growth, axis=0)))
+
+    def _with_rising_df(self, score_map: Map, rows: Array) -> Array:
+        dfs = self.df + np.arange(self.dim)
+        if rows.shape[1] < min(self.dim, _DRAWS_WORTH_A_SERIES):
+            return score_map(rows, dfs[:, None])
+        return np.array([score_map(row, df) for row, df in zip(rows, dfs.tolist(), strict=True)])
 
     def __repr__(self) -> str:
         return self._describe("loc", "df", scale=self._root.sd)
-
-
-def _hypot(a: Array, b: Array) -> Array:
-    """Do what `numpy.hypot` does, several times faster unless a square overflows."""
-    length = np.sqrt(a * a + b * b)
-    return np.hypot(a, b) if np.isinf(length).any() else length

@@ -20,7 +20,9 @@ from closedform.inputs.names import (
     location_and_root,
     names_of,
     reordered,
+    require_same_rows,
     require_unambiguous,
+    row_labels,
 )
 from closedform.inputs.tables import Rows, read_labels, read_rows, read_target
 
@@ -46,5 +48,7 @@ __all__ = [
     "read_rows",
     "read_target",
     "reordered",
+    "require_same_rows",
     "require_unambiguous",
+    "row_labels",
 ]

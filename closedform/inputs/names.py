@@ -40,6 +40,16 @@ def row_labels(value: Any) -> Any:
     return value.index if hasattr(getattr(value, "index", None), "equals") else None
 
 
+def require_same_rows(index: Any, expected: Any, name: str, table: str) -> None:
+    """Refuse to match rows by position when both sides label them, and differently."""
+    if index is not None and expected is not None and not index.equals(expected):
+        raise InputError(
+            f"{name} and {table} have different indexes, so their rows may not belong together. "
+            f"Pass {name}.loc[{table}.index] to match by label, or {name}.to_numpy() to match by "
+            "position."
+        )
+
+
 def names_of(value: Any, name: str) -> Columns:
     """Return the labels of the last axis: a data frame's columns, or a series' index."""
     labels = column_labels(value) if hasattr(value, "columns") else row_labels(value)

@@ -13,6 +13,7 @@ from closedform.inputs.names import (
     column_order,
     names_of,
     reordered,
+    require_same_rows,
     require_unambiguous,
     row_labels,
 )
@@ -121,9 +122,4 @@ def _require_one_per_row(given: Any, values: NDArray[Any], X: Any, count: int, n
             f"{name} must hold one value for each of the {count} rows of X, got shape "
             f"{values.shape}. Check that observations are in rows and that none was dropped."
         )
-    index, expected = row_labels(given), row_labels(X)
-    if index is not None and expected is not None and not index.equals(expected):
-        raise InputError(
-            f"{name} and X have different indexes, so their rows may not belong together. Pass "
-            f"{name}.loc[X.index] to match by label, or {name}.to_numpy() to match by position."
-        )
+    require_same_rows(row_labels(given), row_labels(X), name, "X")

@@ -23,7 +23,7 @@ from closedform.distributions.roots import (
     as_root,
 )
 from closedform.distributions.vector import Elliptical
-from closedform.inputs import Array, InputError, read_rows
+from closedform.inputs import Array, InputError, read_rows, row_labels
 from closedform.priors import WeightPrior
 from closedform.summaries import RegressionSummary
 
@@ -109,7 +109,8 @@ def predict[Law: Elliptical](w: Law, X: Any, noise_scale: float) -> Law:
     rows = read_rows(X, "X_new", width=w.dim, columns=w.columns).finite().astype(float, copy=False)
     if len(rows) == 0:
         raise InputError("X_new must have at least one row, got none.")
-    return w._from_root(rows @ w.loc, FactorRoot(w._root.project(rows.T), noise_scale), w.df)
+    law = w._from_root(rows @ w.loc, FactorRoot(w._root.project(rows.T), noise_scale), w.df)
+    return law._replace(_row_index=row_labels(X))
 
 
 def log_likelihood_constant(count: int, noise_variance: float = 1.0) -> float:

@@ -169,3 +169,15 @@ def test_a_single_column_takes_plain_numbers():
     assert_allclose(exact.m.logpdf(grid), exact.m.marginal(0).logpdf(grid))
     assert_allclose(exact.V.logpdf(grid), exact.V.marginal((0, 0)).logpdf(grid))
     assert exact.logpdf({"m": grid[:, None, None], "V": grid}).shape == (5, 5)
+
+
+@pytest.mark.parametrize("df", [0.7, 5, 1e6])
+def test_a_long_t_vector_whitens_alike_alone_and_in_a_crowd(df):
+    law = cf.MultivariateT(loc=np.zeros(120), shape=1, df=df)
+    z = 3 * np.random.default_rng(0).standard_normal((200, 120))
+    x = law.unwhiten(z)
+    np.testing.assert_allclose(law.unwhiten(z[:2]), x[:2], rtol=1e-9)
+    np.testing.assert_allclose(law.whiten(x[:2]), z[:2], atol=1e-9)
+    first = stats.norm.isf(stats.t.sf(abs(x[0, 0]), df))
+    assert abs(law.whiten(x[0])[0]) == pytest.approx(first)
+    assert not np.isfinite(law.whiten(np.r_[np.nan, x[0, 1:]])).any()

@@ -252,3 +252,23 @@ def test_importing_loads_no_heavy_module():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "closedform" in loaded
     assert not {"scipy.stats", "scipy.optimize", "pandas"} & set(loaded)
+
+
+@pytest.mark.parametrize("method", ["logpdf", "marginal_logpdf", "whiten"])
+def test_a_predictive_refuses_targets_in_another_order(method):
+    rng = np.random.default_rng(0)
+    X, t = pd.DataFrame(rng.random((9, 2)), columns=["a", "b"]), pd.Series(rng.random(9))
+    function = getattr(cf.linear_regression_unknown_noise(X, t).predictive(X), method)
+    np.testing.assert_array_equal(function(t), function(t.to_numpy()))
+    with pytest.raises(cf.InputError, match="different indexes"):
+        function(t.sort_values())
+
+
+def test_a_number_that_is_both_a_name_and_another_position_is_refused():
+    X = pd.DataFrame(np.random.default_rng(0).random((9, 3)), columns=[1, 2, 3])
+    m = cf.gaussian(X).m
+    assert m.marginal("1").mean() == pytest.approx(X[1].mean())
+    assert m.marginal((1,)).mean() == pytest.approx(X[2].mean())
+    for call in (lambda: m.marginal(1), lambda: m.select([1, 2])):
+        with pytest.raises(cf.InputError, match="position or a column's name"):
+            call()
