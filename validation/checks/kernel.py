@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import special
 
 from closedform import InputError
 from closedform.inputs import as_count
+from validation import problems
 from validation.checks.draws import compare, passed
 from validation.checks.options import (
     Seed,
@@ -64,7 +66,7 @@ def check_kernel(
         ``step(state, rng)`` returns the next state, and must not adapt. A state is a mapping
         from name to value or, when `exact` is a `Problem`, an unconstrained vector.
     exact
-        As for `compare`, or a `Problem`. Several variables need a joint law.
+        As for `compare`, or a `Problem` or its name. Several variables need a joint law.
     chains
         How many chains to start.
     steps
@@ -91,6 +93,7 @@ def check_kernel(
     check_false_alarm(false_alarm)
     check_tolerance(tolerance)
     chains = as_count(chains, "chains")
+    exact = problems.get(exact) if isinstance(exact, str) else exact
     problem = exact if isinstance(exact, Problem) else None
     target = as_target(problem.exact if problem else exact)
     if target.joint is None and len(target.shapes) > 1:
@@ -108,15 +111,11 @@ def check_kernel(
         # Mapped as the end will be, so that a chain that never moves ends where it starts.
         start = _copied(problem.constrain(state)) if problem else draws
         for done in range(length):
-            state = move(state, rng)
+            state = _array(move(state, rng), state) if problem else move(state, rng)
             if progress:
                 progress(label, done + 1, length)
-        if problem and np.shape(state) != (count, problem.dim):
-            raise InputError(
-                f"step must return the next state, shaped {(count, problem.dim)} over all chains; "
-                f"got the shape {np.shape(state)}."
-            )
-        return start, _checked(problem.constrain(state) if problem else state, draws)
+        end = _checked(problem.constrain(state) if problem else state, draws)
+        return target.unwound(start), target.unwound(end)
 
     if steps is None:
         # Chosen on other chains, so that the choice cannot bias the test.
@@ -132,7 +131,12 @@ def check_kernel(
     note = f"The draws are the last states of {chains:,} chains, {steps:,} steps from exact starts."
     report = replace(report, check="kernel", notes=(note, *report.notes))
     if report.verdict == Verdict.FAIL:
-        return replace(report, summary="The kernel does not keep the exact distribution.")
+        summary = "The kernel does not keep the exact distribution"
+        if vectorized:
+            summary += (
+                ", or it ties the chains together, as by using one random number to accept for all"
+            )
+        return replace(report, summary=f"{summary}.")
     return _allow_for_memory(report, _memory(target, start, end), steps)
 
 
@@ -168,12 +172,20 @@ def _copied(values: Values) -> Values:
 def _one_at_a_time(step: Step) -> Step:
     def move(states: Any, rng: np.random.Generator) -> Any:
         if not isinstance(states, Mapping):
-            return np.array([step(state, rng) for state in states])
+            return np.array([_array(step(state, rng), state) for state in states])
         rows = zip(*states.values(), strict=True)
         moved = [_mapping(step(dict(zip(states, row, strict=True)), rng), states) for row in rows]
         return {name: np.array([state[name] for state in moved]) for name in states}
 
     return move
+
+
+def _array(state: Any, like: NDArray[Any]) -> NDArray[Any]:
+    with suppress(TypeError, ValueError):
+        if (array := np.asarray(state, dtype=float)).shape == like.shape:
+            return array
+    got = f"the shape {state.shape}" if hasattr(state, "shape") else f"{state!r:.80}"
+    raise InputError(f"step must return the next state alone, shaped {like.shape}; got {got}.")
 
 
 def _mapping(state: Any, like: Values) -> Values:

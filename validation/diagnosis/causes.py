@@ -58,6 +58,8 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
     if analysis.draws.divergences:
         return "Divergent transitions keep the sampler out of part of the posterior."
     if findings[0].kind == "tails" and (findings[0].size or 0) < 0:
+        if analysis.draws.kind == "independent":
+            return "The tails are too light, as when far moves are cut off or too seldom accepted."
         return (
             "The run did not reach the tails. A right kernel can be that slow there, if its "
             "proposals are too light-tailed; check_kernel tells the two apart."

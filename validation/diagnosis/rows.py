@@ -8,7 +8,7 @@ import numpy as np
 
 from validation.diagnosis.analysis import Analysis
 from validation.reports.record import Row
-from validation.targets.scoring import pieces, pooled
+from validation.targets.scoring import pieces
 
 
 def comparison_rows(analysis: Analysis) -> tuple[Row, ...]:
@@ -44,7 +44,7 @@ def comparison_rows(analysis: Analysis) -> tuple[Row, ...]:
 
 def _sampled_moments(analysis: Analysis, name: str) -> tuple[np.ndarray, np.ndarray]:
     size, weights = analysis.scores.size, analysis.scores.weights
-    x = pooled(analysis.draws)[name].reshape(size, -1)
+    x = analysis.draws.values[name].reshape(size, -1)
     shares = np.ones(size) if weights is None else weights.ravel().astype(float)
     shares /= shares.sum()
     # About a draw, so that a far-off origin costs no digits.

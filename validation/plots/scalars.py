@@ -79,8 +79,8 @@ class Run:
             report = next((part for part in walk(draws) if part.draws is not None), None)
             if report is None or draws.check == "suite":
                 raise InputError(
-                    "This report holds no single run to plot. Pass one of a suite's parts, or "
-                    "the draws and the exact answer."
+                    "This report holds no single run to plot: a suite has one in each part, and "
+                    "a saved report keeps none. Pass a part, or the draws and the exact answer."
                 )
             worst = [row.name for row in rows_by_concern(report)]
             draws, exact = report.draws, report.target if exact is None else exact

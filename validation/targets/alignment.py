@@ -51,7 +51,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
         )
     check_limits(target, chains * length)
     weights = None if draws.log_weights is None else _log_weights(draws.log_weights, run)
-    aligned = replace(draws, values=values, log_weights=weights, labels=labels)
+    aligned = replace(draws, values=target.unwound(values), log_weights=weights, labels=labels)
     return aligned, replace(target, labels=labels)
 
 

@@ -93,6 +93,14 @@ class Marginals:
     def logpdf(self, x: ArrayLike) -> Floats:
         return self._call("logpmf" if self.discrete else "logpdf", x)
 
+    def unwound(self, x: Floats) -> Floats:
+        """Angles brought to within half a turn of their centre. Other values stay as they are."""
+        if getattr(getattr(self.law, "dist", None), "name", None) != "vonmises":
+            return x
+        # This law's CDF goes on to count whole turns.
+        with np.errstate(invalid="ignore"):
+            return x - 2 * np.pi * np.floor(self.cdf(x))
+
     def in_support(self, x: Floats) -> NDArray[np.bool_]:
         low, high = self.law.support()
         inside = np.isfinite(x) & (x >= low) & (x <= high)

@@ -127,6 +127,14 @@ class Target:
         laws = self.marginals.items()
         return {name: law for name, law in laws if law.dim > 1 and not isinstance(law, Marginals)}
 
+    def unwound(self, values: Values) -> Values:
+        """With each angle in the turn that its exact law covers."""
+        laws = self.marginals
+        return {
+            name: laws[name].unwound(x) if isinstance(laws.get(name), Marginals) else x
+            for name, x in values.items()
+        }
+
     def natural_scores(self, values: Values) -> NDArray[np.float64]:
         """Each natural coordinate through its marginal, shaped (..., coordinate)."""
         return _joined(self._marginal_scores(values))
@@ -199,7 +207,9 @@ def _whole_target(exact: Any) -> Target:
         shapes = {name: law.event_shape for name, law in exact.marginals.items()}
         labels = {name: (exact.columns,) * len(shape) for name, shape in shapes.items()}
         return Target(shapes, exact.marginals, exact, labels)
+    hint = " Pass its .exact." * hasattr(exact, "exact")
     raise InputError(
         "exact must be a closedform posterior, a validation.Whitening, or a mapping from name to "
         f"distribution such as {{'theta': scipy.stats.beta(3, 9)}}; got {type(exact).__name__}."
+        + hint
     )

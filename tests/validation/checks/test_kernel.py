@@ -122,3 +122,17 @@ def test_a_nan_fails():
 def test_misuse_gets_the_cause(step, exact, message):
     with pytest.raises(InputError, match=message):
         check(step, exact, steps=1)
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+@pytest.mark.parametrize("step", [lambda x, rng: (x, True), lambda x, rng: x[..., 1:]])
+def test_a_step_that_returns_something_else_than_the_state(step, vectorized):
+    with pytest.raises(InputError, match="the next state alone"):
+        check(step, "correlated", vectorized=vectorized)
+
+
+def test_chains_that_share_their_fate_are_told_so():
+    def step(state, rng):
+        return {"x": np.broadcast_to(rng.standard_normal(3), (4000, 3)) + 1e-3 * state["x"]}
+
+    assert "ties the chains together" in check(step, steps=1).summary

@@ -33,3 +33,12 @@ def test_impossible_draws_are_counted_and_located_within_a_standstill():
 def test_equal_discrete_draws_get_scores_of_their_own():
     scores, _ = to_scores(Draws({"k": np.ones((1, 50))}), as_target({"k": stats.poisson(1)}))
     assert len(np.unique(scores.z)) == 50
+
+
+@pytest.mark.parametrize("centre", [0.5, 3.0])
+def test_angles_are_the_same_after_a_whole_turn(centre):
+    """Fails by chance at most 1e-5 of the time."""
+    angles = np.random.default_rng(0).vonmises(centre, 2, (4, 1000))
+    for loc, verdict in [(centre, "pass"), (centre + 0.3, "fail")]:
+        report = compare({"x": angles}, {"x": stats.vonmises(2, loc=loc)}, false_alarm=1e-5)
+        assert report.verdict == verdict
