@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 from closedform.inputs import read_rows
@@ -17,6 +18,7 @@ from pymc_models.distributions.starting import start_at_centres
 from pymc_models.units import gaussian_units
 
 
+@pytensor.config.change_flags(floatX="float64")
 def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Model:
     """The twin of `closedform.gaussian`, with the free variables ``m`` and ``V``.
 

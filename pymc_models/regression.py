@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
@@ -22,6 +23,7 @@ from pymc_models.distributions.starting import InverseGamma, start_at_centres
 from pymc_models.units import dense_root, noise_units, weight_units
 
 
+@pytensor.config.change_flags(floatX="float64")
 def linear_regression(
     X: Any, t: Any = None, *, prior_variance: Any, noise_variance: float, prior_mean: Any = 0.0
 ) -> pm.Model:
@@ -63,6 +65,7 @@ def linear_regression(
     return start_at_centres(model)
 
 
+@pytensor.config.change_flags(floatX="float64")
 def linear_regression_unknown_noise(
     X: Any, t: Any = None, *, prior: str | NormalInverseGamma = "independence_jeffreys"
 ) -> pm.Model:

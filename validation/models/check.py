@@ -15,6 +15,7 @@ from validation.checks.options import Seed, as_generator, check_false_alarm, che
 from validation.checks.sequential import check_sequential
 from validation.models.density import check_density
 from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.locking import one_thread_at_a_time
 from validation.models.sampling import sample_nuts
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
@@ -43,6 +44,7 @@ _SUMMARIES = {
 }
 
 
+@one_thread_at_a_time()
 def check(
     model: pm.Model,
     exact: Any,

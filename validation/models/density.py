@@ -13,6 +13,7 @@ from validation.models.gap.measurement import COARSE
 from validation.models.gap.support import support_findings
 from validation.models.gap.survey import Survey, survey
 from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.locking import one_thread_at_a_time
 from validation.reports.record import Report, Verdict
 from validation.targets import as_target
 
@@ -20,6 +21,7 @@ from validation.targets import as_target
 _RESOLVED_SHARE = 0.8
 
 
+@one_thread_at_a_time()
 def check_density(
     model: pm.Model | UnconstrainedModel, exact: Any, *, normalised: bool | None = None
 ) -> Report:

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import xarray as xr
 
 from closedform.inputs import InputError, as_count
 from validation.checks.options import Seed, as_generator
 from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.locking import one_thread_at_a_time
 from validation.models.native.nuts import NutsRun, run_nuts
 from validation.progress import Progress
 from validation.targets.alignment import MAX_VALUES
 
 
+@one_thread_at_a_time()
 def sample_nuts(
     model: pm.Model | UnconstrainedModel,
     *,
@@ -70,7 +73,11 @@ def _labelled(model: pm.Model, values: dict[str, np.ndarray], run: NutsRun) -> x
     statistics = {name: (axes, x) for name, x in run.statistics.items()}
     counters = dict(zip(axes, map(np.arange, run.points.shape), strict=False))
     used = {dim for dims, _ in posterior.values() for dim in dims}
-    coords = {dim: list(labels) for dim, labels in model.coords.items() if dim in used and labels}
+    coords = {
+        dim: (dim, pd.Index(labels, tupleize_cols=False))  # Those of a MultiIndex are tuples.
+        for dim, labels in model.coords.items()
+        if dim in used and labels
+    }
     attrs = {"inference_library": "nutpie", "sampling_time": run.seconds}
     return xr.DataTree.from_dict(
         {

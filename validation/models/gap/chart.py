@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from pytensor.gradient import NullTypeGradError
 from pytensor.graph.traversal import ancestors
 
 from closedform.inputs import InputError, column_order
@@ -45,6 +44,7 @@ class Chart:
         self.dim = len(self.entries)
         self._require_same_dimension()
         self._require_derivatives()
+        self._linear = all(f.template.jacobian.is_constant for f in self._functions.values())
         self._free = {
             name: np.array([_flat(exact.shapes[name])[i] for n, i in self.entries if n == name])
             for name in self.names
@@ -66,7 +66,8 @@ class Chart:
         )
 
     def jacobian(self, points: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """Shaped (point, named coordinate, unconstrained coordinate)."""
+        """Shaped (point, named coordinate, unconstrained coordinate). One for all, if linear."""
+        points = points[:1] if self._linear else points
         blocks = []
         for name, function in self._functions.items():
             block = function.jacobian(points, rng).reshape(len(points), self.dim, -1)
@@ -80,7 +81,7 @@ class Chart:
 
     def batches(self, count: int) -> list[slice]:
         """Groups of points whose Jacobians fit in memory together."""
-        size = max(1, _JACOBIAN_ENTRIES // self.dim**2)
+        size = max(1, count if self._linear else _JACOBIAN_ENTRIES // self.dim**2)
         return [slice(start, start + size) for start in range(0, count, size)]
 
     def whiten(self, values: Any) -> np.ndarray:
@@ -179,7 +180,7 @@ class Chart:
         for name, function in self._functions.items():
             try:
                 function.jacobian(self.model.start[None])
-            except (NotImplementedError, NullTypeGradError) as error:
+            except Exception as error:  # Its value could be computed, so the model is sound.
                 raise NotComparable(f"PyTensor cannot differentiate {name}.") from error
 
 

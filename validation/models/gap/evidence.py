@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
-from pymc.distributions.custom import CustomDistRV
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.transforms import _default_transform
 
 from pymc_models.distributions.improper import ImproperRV
@@ -24,7 +24,7 @@ def judge_constant(
     model, posterior = chart.model.model, chart.exact.joint
     best = np.argmin(measured.total_error)
     constant, error = float(measured.gap[best]), float(measured.total_error[best])
-    excuse = {None: _why_unnormalised(model), True: None, False: "is declared unnormalised"}
+    excuse = {None: _why_unnormalised(chart), True: None, False: "is declared unnormalised"}
     if not model.observed_RVs and not model.potentials:
         if excuse[normalised] or abs(constant) <= error or _restricts_a_variable(model):
             return passed
@@ -85,15 +85,22 @@ def _noted(report: Report, note: str) -> Report:
     return replace(report, notes=(*report.notes, note))
 
 
-def _why_unnormalised(model: pm.Model) -> str | None:
+def _why_unnormalised(chart: Chart) -> str | None:
     """What may keep the model's density from integrating to the marginal likelihood."""
+    model = chart.model.model
     if model.potentials:
         return f"has the Potential {model.potentials[0].name}"
     for variable in model.basic_RVs:
-        if isinstance(variable.owner.op, FlatRV | HalfFlatRV | ImproperRV):
+        op = variable.owner.op
+        if isinstance(op, FlatRV | HalfFlatRV | ImproperRV):
             return f"gives {variable.name} an improper prior"
-        if isinstance(variable.owner.op, CustomDistRV):
+        has_own_logp = isinstance(op, CustomSymbolicDistRV) and not op.inline_logprob
+        if has_own_logp or isinstance(op, CustomDistRV):
             return f"gives {variable.name} a density of its own making"
+    # As when it observes a mean in place of the rows, or the first values of an autoregression.
+    summary, size = getattr(chart.exact.joint, "summary", None), chart.model.observed_size
+    if summary is not None and size and size not in (summary.count, summary.count * summary.width):
+        return f"observes {size} numbers where the exact answer has {summary.count} rows"
     return None
 
 

@@ -75,7 +75,8 @@ def _damped_step(
     inverse = _inverse(chart.jacobian(points))
 
     def correction(rows: np.ndarray, at: np.ndarray) -> np.ndarray:
-        return np.matvec(inverse[rows], targets[rows] - chart.coordinates(chart.values(at)))
+        miss = targets[rows] - chart.coordinates(chart.values(at))
+        return miss @ inverse[0].T if len(inverse) == 1 else np.matvec(inverse[rows], miss)
 
     rows = np.arange(len(points))
     step = correction(rows, points)

@@ -98,7 +98,7 @@ def measure(chart: Chart, points: np.ndarray) -> Measurement:
 
 def _run(chart: Chart, points: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
     determinants = [_slogdet(chart.jacobian(points[b], rng)) for b in chart.batches(len(points))]
-    orientation, log_jacobian = np.concatenate(determinants, axis=1)
+    orientation, log_jacobian = np.broadcast_to(np.hstack(determinants), (2, len(points)))
     exact = chart.exact_logpdf(chart.values(points, rng))
     return np.stack([chart.model.logp(points, rng), log_jacobian, orientation, exact])
 

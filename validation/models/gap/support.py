@@ -15,7 +15,13 @@ def support_findings(chart: Chart, survey: Survey) -> list[Finding]:
     findings = []
     measured = survey.measured
     missing = "The model gives no density to part of the exact posterior, as at {}."
-    if measured.excluded.any():
+    if measured.excluded.any() and not np.isfinite(measured.model).any():
+        message = (
+            "The model's log density is not finite at any point tried. Look for NaN in the data, "
+            "an observation that its distribution cannot give, or a negative scale."
+        )
+        findings.append(Finding(kind="support", subject=chart.listed, message=message))
+    elif measured.excluded.any():
         findings.append(_finding(missing, chart, chart.values(measured.points[measured.excluded])))
     elif len(survey.unreached):
         targets = chart.exact.unwhiten(survey.unreached)

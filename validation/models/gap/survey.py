@@ -132,5 +132,5 @@ def _probes(chart: Chart, points: np.ndarray, typical: np.ndarray) -> np.ndarray
 def _many_to_one(chart: Chart) -> NotComparable:
     return NotComparable(
         f"The map from the model's free variables to {chart.listed} is not one-to-one (as with a "
-        "square, an absolute value or a clip), so their density is not the density at one point."
+        "square, a clip or an angle), so their density is not the density at one point."
     )

@@ -1,5 +1,7 @@
 """A model's log density and variables as functions of one unconstrained vector."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.utils import ParameterValueError
 from pytensor.graph import Variable, clone_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors
 
@@ -14,6 +17,22 @@ from closedform import InputError
 from validation.models.graphs.interpreter import evaluate, seeded
 from validation.models.graphs.splitting import Split
 from validation.models.graphs.templates import shared_template
+
+
+@contextmanager
+def _blaming_the_model() -> Iterator[None]:
+    """PyMC lets many a faulty model be built, and PyTensor then raises any kind of error."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"The model cannot be evaluated ({type(error).__name__}: {reason}). Check that the "
+            "observed data have the shape of their distribution, that indices count from 0, and "
+            "that model.point_logps() works."
+        ) from error
 
 
 class UnconstrainedModel:
@@ -25,6 +44,7 @@ class UnconstrainedModel:
         The model's initial point: all value variables, flattened and joined.
     """
 
+    @_blaming_the_model()
     def __init__(self, model: pm.Model) -> None:
         if not isinstance(model, pm.Model):
             raise InputError(
@@ -42,15 +62,13 @@ class UnconstrainedModel:
     @cached_property
     def logp(self) -> "Function":
         """The log density, Jacobians of the transforms included."""
-        try:
-            return Function(self.model.logp(), self.initial)
-        except InputError:
-            raise
-        except ValueError as error:
-            raise InputError(
-                f"The model's log density cannot be built: {error}. Check that the observed data "
-                "have the shape of their distribution."
-            ) from error
+        with _blaming_the_model():
+            logp = Function(self.model.logp(), self.initial)
+            # An index that is out of bounds must show before rewrites or compiled code meet it.
+            given = dict(zip(logp.template.data, logp.data, strict=True))
+            with suppress(np.linalg.LinAlgError, ParameterValueError):
+                evaluate([logp.template.raw], given | {logp.template.point: self.start})
+        return logp
 
     @property
     def has_gradient(self) -> bool:
@@ -62,6 +80,13 @@ class UnconstrainedModel:
         """The free variables and the Deterministics, by name."""
         return {v.name: v for v in self.model.free_RVs + self.model.deterministics}
 
+    @property
+    def observed_size(self) -> int:
+        """How many numbers the observed variables hold."""
+        data = [_lowered(self.model.rvs_to_values[rv]) for rv in self.model.observed_RVs]
+        return sum(map(np.size, evaluate(data, {})))
+
+    @_blaming_the_model()
     def function_of(self, name: str) -> "Function":
         """The value of one variable."""
         if name not in self._functions:
@@ -91,6 +116,7 @@ class Function:
         """Of the value at one point."""
         return self(np.zeros((1, *self.template.point.type.shape))).shape[1:]
 
+    @_blaming_the_model()
     def __call__(self, points: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """The value at each point. With an `rng`, rounding errors are exaggerated throughout."""
         return self.template.value(points, self._disturbed_data(rng), rng)

@@ -4,12 +4,12 @@ It can also disturb every intermediate result by a few units in the last place. 
 outputs then move measures their rounding error (stochastic arithmetic).
 """
 
-import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import pytensor
@@ -23,11 +23,12 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.random.type import RandomType
 
+from validation.models.locking import one_thread_at_a_time
+
 # About twenty times the typical error of one rounding.
 _DISTURBANCE_IN_EPS = 4
-# Two threads that changed the same global settings could each restore the other's.
-_SETTINGS_LOCK = threading.RLock()
 _VARIADIC = {Add: np.add, Mul: np.multiply}
+_prepared: WeakSet[Apply] = WeakSet()
 
 
 class Values(dict[Variable, Any]):
@@ -41,7 +42,7 @@ class Values(dict[Variable, Any]):
 def interpreting() -> Iterator[None]:
     """Let overflow give inf or NaN in silence, and keep inner graphs from being compiled."""
     with (
-        _SETTINGS_LOCK,
+        one_thread_at_a_time(),
         pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""),
         warnings.catch_warnings(),
     ):
@@ -83,11 +84,14 @@ def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
         return [_substitute(op.core_op, *inputs)]
     if isinstance(op, Elemwise) and len(inputs) > 2 and type(op.scalar_op) in _VARIADIC:
-        # PyTensor would loop over the entries in Python, and refuses more than 31 terms.
+        # PyTensor refuses more than 31 terms.
         terms = [np.asarray(x, node.out.dtype) for x in inputs]
         return [np.asarray(reduce(_VARIADIC[type(op.scalar_op)], terms))]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
+    if node not in _prepared:  # Without this, NumPy would take 1 / 2 in whole numbers.
+        op.prepare_node(node, None, None, "py")
+        _prepared.add(node)
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     op.perform(node, inputs, storage)
     return [cell[0] for cell in storage]

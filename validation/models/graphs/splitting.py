@@ -55,7 +55,7 @@ class Split:
         values = dict(self._known)
 
         def read(variable: Variable) -> Any:
-            if variable.owner is None and getattr(variable, "dtype", None) == "float64":
+            if variable.owner is None and not _is_literal(variable):
                 return disturb(self._known[variable], rng)
             return values.get(variable, self._known[variable])
 
@@ -93,7 +93,7 @@ class Split:
 
     def _original(self, variable: Variable) -> Variable:
         # Not doubles, or two that are equal by chance would make a template of their own.
-        if isinstance(variable, pt.TensorConstant) and variable.dtype != "float64":
+        if isinstance(variable, Constant) and _is_dense(variable) and variable.dtype != "float64":
             content = (variable.type, variable.data.tobytes())
             return self._seen.setdefault(content, variable)
         return self._first.get(variable, variable)
@@ -103,8 +103,8 @@ class Split:
         if variable in self._varying:
             return self._varying[variable]
         value = self._known[variable]
-        if not isinstance(variable.type, pt.TensorType):
-            return variable.type.constant_type(variable.type, value)
+        if not _is_dense(variable):
+            return variable.type.make_constant(value)
         exact_type = variable.type.clone(shape=np.shape(value))
         if not variable.dtype.startswith("float") or _is_literal(variable):
             return exact_type.make_constant(value)
@@ -125,8 +125,17 @@ def _pieces(point: Variable, initial: dict[Variable, np.ndarray]) -> dict[Variab
     return pieces
 
 
+def _is_dense(variable: Variable) -> bool:
+    """Is it a NumPy array? The type of a sparse matrix is a subclass."""
+    return type(variable.type) is pt.TensorType
+
+
 def _is_literal(variable: Variable) -> bool:
     """Is it a number such as the 2.0 in x**2.0? PyTensor stores those in single precision."""
     while variable.owner and variable.owner.op.view_map:
         variable = variable.owner.inputs[0]
-    return isinstance(variable, Constant) and variable.ndim == 0 and variable.dtype != "float64"
+    return (
+        isinstance(variable, pt.TensorConstant)
+        and variable.ndim == 0
+        and variable.dtype != "float64"
+    )

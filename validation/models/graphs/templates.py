@@ -1,5 +1,6 @@
 """A graph with its data taken out, so that models that differ only in data share all the work."""
 
+import pickle
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -37,7 +38,8 @@ class Template:
             if not isinstance(variable, Constant):
                 return position[variable]
             value = variable.data
-            return variable.type, value.tobytes() if isinstance(value, np.ndarray) else repr(value)
+            is_array = isinstance(value, np.ndarray | np.generic)
+            return variable.type, value.tobytes() if is_array else pickle.dumps(value)
 
         for node in toposort([raw]):
             steps.append((node.op, *map(refer, node.inputs)))
@@ -90,8 +92,9 @@ class Batched:
     def __init__(self, template: Template, single: Variable) -> None:
         self._template, self._single = template, single
         self._points = pt.tensor(shape=(None, *template.point.type.shape), dtype="float64")
-        self._many = _tidy(vectorize_graph(single, {template.point: self._points}))
-        shapes = [getattr(variable.type, "shape", ()) for variable in ancestors([single])]
+        variables = set(ancestors([single]))
+        self.is_constant = template.point not in variables
+        shapes = [getattr(variable.type, "shape", ()) for variable in variables]
         largest = max(prod(length or 1 for length in shape) for shape in shapes)
         self._batch = max(1, _BATCH_ENTRIES // largest)
 
@@ -102,11 +105,16 @@ class Batched:
         batches = np.split(points, range(self._batch, len(points), self._batch))
         return np.concatenate([self._at(batch, given, rng) for batch in batches])
 
+    @cached_property
+    def _many(self) -> Variable:
+        return _tidy(vectorize_graph(self._single, {self._template.point: self._points}))
+
     def _at(self, points: np.ndarray, given: dict, rng: np.random.Generator | None) -> np.ndarray:
         try:
             [values] = evaluate([self._many], given | {self._points: points}, rng)
-        except (np.linalg.LinAlgError, FloatingPointError, ValueError):
-            # One singular or infinite matrix makes LAPACK refuse the whole batch.
+        except Exception:
+            # LAPACK refuses a whole batch for one singular matrix, and PyTensor cannot vectorise
+            # sparse or lazy operations. An error of the model's own comes again at one point.
             rows = [self._at_one(point, given, rng) for point in points]
             return np.stack(np.broadcast_arrays(*rows, np.empty(self._shape))[:-1])
         return np.broadcast_to(values, (len(points), *values.shape[values.ndim - self._ndim :]))

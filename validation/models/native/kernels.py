@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import threading
 from collections.abc import Callable
 from functools import cache
 from math import prod
@@ -18,6 +17,8 @@ from pytensor.tensor import TensorType
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.math import Dot
 
+from validation.models.locking import one_thread_at_a_time
+
 type Keyed = tuple[Callable[..., Any], str | None]
 """A function, and a key that identifies what it computes, if there is one."""
 
@@ -25,14 +26,13 @@ type Keyed = tuple[Callable[..., Any], str | None]
 _SMALL = 64
 
 _SOURCE = inspect.getsource(sys.modules[__name__])
-_HOOK_LOCK = threading.Lock()
 _shared: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
 
 def numba_function(graph: FunctionGraph) -> Keyed:
     """PyTensor's translation of the graph, with `_kernel` choosing each operation's function."""
     # PyTensor has no option for this that reaches inner graphs, where most operations are.
-    with _HOOK_LOCK:
+    with one_thread_at_a_time():
         original, basic.numba_funcify_ensure_cache = basic.numba_funcify_ensure_cache, _kernel
         try:
             return numba_funcify_and_cache_key(graph)
