@@ -6,6 +6,8 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from pytensor.graph import clone_replace, rewrite_graph
+from pytensor.graph.traversal import toposort
 
 from tests.validation.models import by_hand
 from validation import problems
@@ -110,6 +112,31 @@ def test_alike_operations_on_other_shapes_and_constants_stay_apart():
         return sum((i + 1) * pt.cos(part).sum() for i, part in enumerate(parts))
 
     assert_same_as_pymc(with_potential(terms))
+
+
+def operations(model):
+    """Those that are left in the log density once PyTensor has rewritten it."""
+    template = UnconstrainedModel(model).logp.template
+    rewritten = rewrite_graph(clone_replace(template.expression), include=("specialize",))
+    ops = [node.op for node in toposort([rewritten])]
+    return {type(getattr(op, "scalar_op", getattr(op, "core_op", op))).__name__ for op in ops}
+
+
+def test_a_square_is_not_left_as_a_slow_power():
+    assert "Pow" not in operations(by_hand.regression())
+
+
+@pytest.mark.parametrize(("off_diagonal", "factorised"), [(0, False), (0.1, True)])
+def test_a_large_diagonal_covariance_is_not_factorised(off_diagonal, factorised):
+    with pm.Model() as model:
+        cov = pm.HalfNormal("s") * (np.eye(20) + off_diagonal)
+        pm.MvNormal("y", np.zeros(20), cov, observed=np.ones(20))
+    assert ("Cholesky" in operations(model)) == factorised
+
+
+def test_a_formula_is_as_stable_as_in_pymc():
+    model = with_potential(lambda x: pt.log(1 - pt.sigmoid(x)) + pt.log(1 + pt.exp(-x)))
+    assert compiled(model)(np.array([50.0, -800.0, 0.0]))[1] == pytest.approx(750)
 
 
 def _hierarchy(rng):

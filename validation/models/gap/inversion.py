@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from validation.models.gap.chart import Chart
+from validation.models.gap.jacobians import inverses
 
 NEAR = 0.05
 
@@ -62,7 +63,7 @@ def _stride(chart: Chart, z: np.ndarray, points: np.ndarray) -> tuple[np.ndarray
     remaining = distance(here, z)[:, None]
     here, nudge = np.nan_to_num(here), np.nan_to_num(1e-3 * (z - here) / remaining)
     ahead, behind = (chart.coordinates(chart.exact.unwhiten(here + h)) for h in (nudge, -nudge))
-    tangent = np.matvec(_inverse(chart.jacobian(points)), (ahead - behind) / 2e-3)
+    tangent = np.matvec(inverses(chart.jacobian(points)), (ahead - behind) / 2e-3)
     step = tangent * np.minimum(remaining, _STRIDE)
     unfinished = np.isfinite(step).all(axis=1) & (remaining[:, 0] > NEAR / 5)
     return np.where(unfinished[:, None], points + step, points), unfinished
@@ -72,7 +73,7 @@ def _damped_step(
     chart: Chart, targets: np.ndarray, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Shorten each step until it shrinks the next one, a test that no choice of units affects."""
-    inverse = _inverse(chart.jacobian(points))
+    inverse = inverses(chart.jacobian(points))
 
     def correction(rows: np.ndarray, at: np.ndarray) -> np.ndarray:
         miss = targets[rows] - chart.coordinates(chart.values(at))
@@ -92,13 +93,3 @@ def _damped_step(
         damping /= 4
         rows = rows[~better & (damping * length[rows] > _SHORTEST_DAMPED_STEP)]
     return points, unfinished
-
-
-def _inverse(jacobians: np.ndarray) -> np.ndarray:
-    """NaN where a matrix is singular."""
-    sizes = np.abs(jacobians).max(axis=-1, keepdims=True)
-    balanced = jacobians / sizes
-    regular = np.isfinite(np.linalg.slogdet(balanced).logabsdet)
-    inverse = np.full_like(balanced, np.nan)
-    inverse[regular] = np.linalg.inv(balanced[regular])
-    return inverse / sizes.mT

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from validation.models.gap.chart import Chart
+from validation.models.gap.jacobians import signed_log_determinants
 
 # Above this, rounding could hide an error of about 1% in a posterior standard deviation.
 COARSE = 0.01
@@ -97,17 +98,11 @@ def measure(chart: Chart, points: np.ndarray) -> Measurement:
 
 
 def _run(chart: Chart, points: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
-    determinants = [_slogdet(chart.jacobian(points[b], rng)) for b in chart.batches(len(points))]
+    jacobians = (chart.jacobian(points[batch], rng) for batch in chart.batches(len(points)))
+    determinants = [signed_log_determinants(batch) for batch in jacobians]
     orientation, log_jacobian = np.broadcast_to(np.hstack(determinants), (2, len(points)))
     exact = chart.exact_logpdf(chart.values(points, rng))
     return np.stack([chart.model.logp(points, rng), log_jacobian, orientation, exact])
-
-
-def _slogdet(jacobians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    # Rows in different units would mislead the choice of pivots.
-    sizes = np.abs(jacobians).max(axis=-1)
-    sign, log_size = np.linalg.slogdet(jacobians / sizes[..., None])
-    return sign, log_size + np.log(sizes).sum(axis=-1)
 
 
 def _bound(changes: np.ndarray) -> np.ndarray:

@@ -8,12 +8,16 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.traversal import toposort
+from pytensor.scalar import Pow
 from pytensor.tensor.random.type import RandomType
 from pytensor.tensor.shape import Shape, Shape_i
 
 from closedform import InputError
 from validation.models.graphs.interpreter import Values, disturb, interpreting, run_node
 from validation.models.graphs.templates import Template
+
+# Up to this many rows, a matrix costs less to factorise at each step than to compile in.
+_SMALL_ORDER = 16
 
 
 class Split:
@@ -82,7 +86,8 @@ class Split:
             if any(getattr(output, "dtype", "").startswith("float") for output in node.outputs):
                 self._steps.append((node, inputs))
             return
-        symbols = [self._symbol(variable) for variable in inputs]
+        is_power = isinstance(getattr(node.op, "scalar_op", None), Pow)
+        symbols = [self._symbol(x, exponent=is_power and i == 1) for i, x in enumerate(inputs)]
         if isinstance(node.op, Shape | Shape_i) and None not in symbols[0].type.shape:
             [shape] = run_node(node, [np.broadcast_to(0.0, symbols[0].type.shape)])
             self._known[node.out] = shape
@@ -98,7 +103,7 @@ class Split:
             return self._seen.setdefault(content, variable)
         return self._first.get(variable, variable)
 
-    def _symbol(self, variable: Variable) -> Variable:
+    def _symbol(self, variable: Variable, exponent: bool = False) -> Variable:
         """What stands for a variable in the template."""
         if variable in self._varying:
             return self._varying[variable]
@@ -106,7 +111,8 @@ class Split:
         if not _is_dense(variable):
             return variable.type.make_constant(value)
         exact_type = variable.type.clone(shape=np.shape(value))
-        if not variable.dtype.startswith("float") or _is_literal(variable):
+        is_float = variable.dtype.startswith("float")
+        if not is_float or _is_literal(variable, exponent) or _is_large_diagonal(value):
             return exact_type.make_constant(value)
         return self._inputs.setdefault(variable, exact_type())
 
@@ -130,12 +136,21 @@ def _is_dense(variable: Variable) -> bool:
     return type(variable.type) is pt.TensorType
 
 
-def _is_literal(variable: Variable) -> bool:
-    """Is it a number such as the 2.0 in x**2.0? PyTensor stores those in single precision."""
+def _is_large_diagonal(value: np.ndarray) -> bool:
+    """As in a covariance of s * np.eye(n), which PyTensor does not factorise if it sees it."""
+    if np.ndim(value) < 2 or not _SMALL_ORDER < value.shape[-1] == value.shape[-2]:
+        return False
+    return np.count_nonzero(value) == np.count_nonzero(np.linalg.diagonal(value))
+
+
+def _is_literal(variable: Variable, exponent: bool = False) -> bool:
+    """Is it a number of the formula, and not a datum? PyTensor's rewrites must see those.
+
+    They turn x**2 into a product, and log(1 + x) into log1p(x). A double may be either kind, so
+    its value or its place decides. A datum taken for a literal only costs another compilation.
+    """
     while variable.owner and variable.owner.op.view_map:
         variable = variable.owner.inputs[0]
-    return (
-        isinstance(variable, pt.TensorConstant)
-        and variable.ndim == 0
-        and variable.dtype != "float64"
-    )
+    if not isinstance(variable, pt.TensorConstant) or variable.ndim:
+        return False
+    return exponent or variable.dtype != "float64" or abs(variable.data) in (0, 1, np.inf)

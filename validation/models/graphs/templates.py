@@ -11,7 +11,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import NullTypeGradError, pushforward
 from pytensor.graph import Constant, Variable, clone_replace, rewrite_graph, vectorize_graph
-from pytensor.graph.traversal import ancestors, toposort
+from pytensor.graph.traversal import toposort
 
 from validation.models.graphs.interpreter import evaluate
 
@@ -92,9 +92,12 @@ class Batched:
     def __init__(self, template: Template, single: Variable) -> None:
         self._template, self._single = template, single
         self._points = pt.tensor(shape=(None, *template.point.type.shape), dtype="float64")
-        variables = set(ancestors([single]))
-        self.is_constant = template.point not in variables
-        shapes = [getattr(variable.type, "shape", ()) for variable in variables]
+        varying = {template.point}
+        for node in toposort([single]):
+            if not varying.isdisjoint(node.inputs):
+                varying.update(node.outputs)
+        self.is_constant = single not in varying
+        shapes = [getattr(variable.type, "shape", ()) for variable in varying | {single}]
         largest = max(prod(length or 1 for length in shape) for shape in shapes)
         self._batch = max(1, _BATCH_ENTRIES // largest)
 
