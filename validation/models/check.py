@@ -13,6 +13,7 @@ from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
 from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
 from validation.checks.sequential import check_sequential
+from validation.draws import Draws, as_draws
 from validation.models.density import check_density
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
@@ -127,7 +128,7 @@ def check(
         with model:
             trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
         seconds.append(time.perf_counter() - began)
-        return trace
+        return _renamed(as_draws(trace), {space.variable(n).name: n for n in target.shapes})
 
     levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
     try:
@@ -161,6 +162,14 @@ def combine(density: Report, draws: Report) -> Report:
         parts=(density, draws),
         draws=draws.draws,
         target=draws.target,
+    )
+
+
+def _renamed(draws: Draws, names: dict[str, str]) -> Draws:
+    return replace(
+        draws,
+        values={names.get(name, name): x for name, x in draws.values.items()},
+        labels={names.get(name, name): x for name, x in draws.labels.items()},
     )
 
 

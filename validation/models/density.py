@@ -35,7 +35,8 @@ def check_density(
         A posterior, or a mapping from one name to its distribution, ours or SciPy's.
     normalised
         Whether the model must also give the exact marginal likelihood. By default it must,
-        unless it has an improper prior, a Potential or a custom density.
+        unless it has an improper prior, a Potential or a custom density, or observes more or
+        fewer numbers than `exact` did.
 
     Returns
     -------

@@ -29,7 +29,7 @@ def sample_nuts(
     """Sample a model with nutpie's NUTS.
 
     Only the log density and its gradient are compiled, and only once for all models that differ
-    in nothing but their numbers. So a loop over data sets needs no special care.
+    in nothing but their real numbers. So a loop over data sets needs no special care.
 
     Parameters
     ----------
@@ -88,5 +88,5 @@ def _labelled(model: pm.Model, values: dict[str, np.ndarray], run: NutsRun) -> x
 
 
 def _dims(model: pm.Model, name: str, ndim: int) -> list[str]:
-    given = model.named_vars_to_dims.get(name) or (None,) * ndim
+    given = model.named_vars_to_dims.get(model[name].name) or (None,) * ndim
     return [dim or f"{name}_dim_{axis}" for axis, dim in enumerate(given)]

@@ -44,8 +44,8 @@ def nested(sd):
 
 def whole_numbers(sd):
     # Twice, because PyTensor sets an operation up at its first use.
-    half, third = pt.reciprocal(pm.Data("two", 2)), pt.reciprocal(pm.Data("three", 3))
-    observe(X @ weights(6 * sd * half * third))
+    half, third = (pt.reciprocal(pytensor.shared(np.int64(k))) for k in (2, 3))
+    observe(X @ pm.Deterministic("w", 6 * sd * half * third * pm.Normal("z", shape=3)))
 
 
 def single_precision(sd):
@@ -159,6 +159,18 @@ def test_the_twins_where_pytensor_defaults_to_single_precision(fit):
     with pytensor.config.change_flags(floatX="float32"):
         model = getattr(pymc_models, fit)(*data)
         assert_passed(check_density(model, getattr(closedform, fit)(*data)))
+
+
+@pytest.mark.parametrize("own_sampler", [False, True])
+def test_a_named_model(own_sampler):
+    def sampler(draws, chains, random_seed):
+        z = np.random.default_rng(random_seed).standard_normal((chains, draws, 3))
+        return {"line::w": REGRESSION.unwhiten(z)["w"]}
+
+    with pm.Model("line", coords={"k": list("abc")}) as model:
+        observe(X @ pm.Normal("w", 0, 2**0.5, dims="k"))
+    options = {"sampler": sampler if own_sampler else None, "false_alarm": 1e-5, "seed": 1}
+    assert_passed(check(model, REGRESSION, **options))
 
 
 def test_coordinates_that_are_tuples():

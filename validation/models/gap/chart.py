@@ -33,11 +33,6 @@ class Chart:
     def __init__(self, model: UnconstrainedModel, exact: Target) -> None:
         self.model, self.exact, self.names = model, exact, list(exact.shapes)
         self.listed = " and ".join(self.names)
-        if missing := [name for name in self.names if name not in model.variables]:
-            raise InputError(
-                f"The model has no free variable or Deterministic named {missing}; it has "
-                f"{list(model.variables)}. Rename its variables, or add a pm.Deterministic."
-            )
         self._functions = {name: model.function_of(name) for name in self.names}
         self._layouts = {name: self._layout(name) for name in self.names}
         self.entries = self._entries()
@@ -160,7 +155,7 @@ class Chart:
             )
         free = len(self.model.start)
         if free > self.dim:
-            used = set(ancestors([self.model.variables[n] for n in self.names], model.free_RVs))
+            used = set(ancestors([self.model.variable(n) for n in self.names], model.free_RVs))
             unused = ", ".join(rv.name for rv in model.free_RVs if rv not in used)
             raise NotComparable(
                 f"The model has {free} free coordinates and the exact answer {self.dim}, so "

@@ -42,7 +42,7 @@ def _finding(words: str, chart: Chart, values: dict, among: list[str] | None = N
 
 def _beyond_transform(chart: Chart, name: str, targets: np.ndarray) -> np.ndarray:
     """Which targets have no image under a free variable's transform, as -1 has none under log."""
-    model, variable = chart.model.model, chart.model.variables[name]
+    model, variable = chart.model.model, chart.model.variable(name)
     transform = model.rvs_to_transforms.get(variable)
     unknown = np.zeros(len(targets), dtype=bool)
     if transform is None or not isinstance(variable.type, pt.TensorType):

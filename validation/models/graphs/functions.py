@@ -80,6 +80,16 @@ class UnconstrainedModel:
         """The free variables and the Deterministics, by name."""
         return {v.name: v for v in self.model.free_RVs + self.model.deterministics}
 
+    def variable(self, name: str) -> Variable:
+        """In `pm.Model("line")`, "w" stands for "line::w"."""
+        for candidate in (name, self.model.name_for(name)):
+            if candidate in self.variables:
+                return self.variables[candidate]
+        raise InputError(
+            f"The model has no free variable or Deterministic named {name!r}; it has "
+            f"{list(self.variables)}. Rename its variables, or add a pm.Deterministic."
+        )
+
     @property
     def observed_size(self) -> int:
         """How many numbers the observed variables hold."""
@@ -90,13 +100,13 @@ class UnconstrainedModel:
     def function_of(self, name: str) -> "Function":
         """The value of one variable."""
         if name not in self._functions:
-            [expression] = self.model.replace_rvs_by_values([self.variables[name]])
+            [expression] = self.model.replace_rvs_by_values([self.variable(name)])
             self._functions[name] = Function(expression, self.initial)
         return self._functions[name]
 
     def labels_of(self, name: str) -> list[tuple[Any, ...] | None]:
         """The coordinates along each axis of a variable; empty if it has no dims."""
-        dims = self.model.named_vars_to_dims.get(name, ())
+        dims = self.model.named_vars_to_dims.get(self.variable(name).name, ())
         return [self.model.coords.get(dim) for dim in dims]
 
 
