@@ -31,10 +31,8 @@ def gaussian_units(
         conflict = np.sqrt(min(prior.kappa, data.count)) * (data.mean - prior.loc)
         root = upper_factor(np.vstack([root, prior.scale_cholesky.T, conflict]))
         rows += prior.df
-    typical = root.T / np.sqrt(rows)
-    return StandardiseVector(centre, size * np.eye(data.width)), StandardiseCovariance(
-        typical, rows
-    )
+    m_units = StandardiseVector(centre, size * np.eye(data.width))
+    return m_units, StandardiseCovariance(root.T / np.sqrt(rows), rows)
 
 
 def weight_units(

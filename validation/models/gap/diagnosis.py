@@ -13,7 +13,8 @@ from validation.reports.record import Finding
 # Columns that might explain the gap, and the words for their coefficients.
 type Pattern = tuple[list[np.ndarray], Callable[[np.ndarray], str | None]]
 
-_MINUTE = 1e-4
+# In the log density. A gap below this everywhere looks like a rounded number.
+_TINY_GAP = 1e-4
 
 
 def describe_gap(chart: Chart, survey: Survey) -> tuple[Finding, str | None]:
@@ -36,7 +37,7 @@ def describe_gap(chart: Chart, survey: Survey) -> tuple[Finding, str | None]:
         extent = f"it is off by up to {size:.2g} in part of the posterior, as at {where}"
     message = f"{opening}: {extent}. Rounding explains {np.median(measured.error):.0e} at most."
     finding = Finding(kind="density", subject=subject, message=message, size=size)
-    if np.abs(offset).max() < _MINUTE:
+    if np.abs(offset).max() < _TINY_GAP:
         return finding, (
             "The gap is too small for any run to show. Look for a rounded number: a constant typed "
             "with few digits, or data in single precision on one side only."

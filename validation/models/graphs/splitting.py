@@ -97,7 +97,7 @@ class Split:
             self._varying[old] = new
 
     def _original(self, variable: Variable) -> Variable:
-        # Not doubles, or two that are equal by chance would make a template of their own.
+        # Equal doubles stay apart, or a chance equality would make a template of its own.
         if isinstance(variable, Constant) and _is_dense(variable) and variable.dtype != "float64":
             content = (variable.type, variable.data.tobytes())
             return self._seen.setdefault(content, variable)
