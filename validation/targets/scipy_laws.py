@@ -65,7 +65,9 @@ class Marginals:
 
     @cached_property
     def discrete(self) -> bool:
-        return hasattr(self.law, "pmf") and bool(np.all(self._call("pmf", self.quantile(0.5))))
+        # By name, since the newer interface hides its classes and gives every law a pmf.
+        kinds = {kind.__name__ for kind in type(getattr(self.law, "dist", self.law)).__mro__}
+        return bool(kinds & {"rv_discrete", "DiscreteDistribution"})
 
     @property
     def dim(self) -> int:

@@ -42,3 +42,20 @@ def test_angles_are_the_same_after_a_whole_turn(centre):
     for loc, verdict in [(centre, "pass"), (centre + 0.3, "fail")]:
         report = compare({"x": angles}, {"x": stats.vonmises(2, loc=loc)}, false_alarm=1e-5)
         assert report.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("law", "make"),
+    [
+        (stats.truncate(stats.Normal(), lb=0), np.abs),
+        (stats.Mixture([stats.truncate(stats.Normal(), lb=0)] * 2), np.abs),
+        (stats.exp(stats.Normal()), np.exp),
+        (2 * stats.Normal() + 1, lambda z: 2 * z + 1),
+    ],
+    ids=["truncated", "mixture", "exp", "affine"],
+)
+def test_scipys_transformed_laws(law, make):
+    """Fails by chance at most 1e-5 of the time."""
+    z = np.random.default_rng(0).standard_normal((4, 2000))
+    assert compare({"x": make(z)}, {"x": law}, false_alarm=1e-5).verdict == "pass"
+    assert compare({"x": make(1.3 * z)}, {"x": law}).verdict == "fail"
