@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from closedform import InputError
 from validation.statistics.scores import Kind
@@ -74,6 +74,16 @@ class Draws:
     def __repr__(self) -> str:
         shapes = "".join(f"{name}: {np.shape(value)}, " for name, value in self.values.items())
         return f"Draws({shapes}kind={self.kind!r})"
+
+
+def moves(values: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
+    """Which of n draws differ from the one before. The first does."""
+    changes = [(x[1:] != x[:-1]).reshape(-1, x[0].size) for x in values.values()]
+    moved = np.logical_or.reduce([change[:, 0] for change in changes])
+    # A chain that moves changes its first entry as a rule, which spares a slow look at each draw.
+    if any(change[~moved].any() for change in changes):
+        moved = np.logical_or.reduce([change.any(axis=1) for change in changes])
+    return np.append(True, moved)
 
 
 def look_swapped(chains: int, draws: int) -> bool:

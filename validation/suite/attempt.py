@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from closedform import InputError
-from validation.draws import Draws, as_draws
+from validation.draws import Draws, as_draws, moves
 from validation.problems import Problem
 from validation.samplers.protocol import Sampler
 from validation.suite.mishaps import Mishap, from_exception
@@ -18,10 +19,24 @@ type Clock = Literal["wall", "cpu"]
 
 
 @dataclass(frozen=True)
+class Visits:
+    """Draws with each standstill held once. A sampler that rejects most moves makes many.
+
+    `of_draws`, shaped (chain, draw), indexes the `states`.
+    """
+
+    states: dict[str, NDArray[Any]]
+    of_draws: NDArray[np.intp]
+
+    def as_draws(self) -> Draws:
+        return Draws({name: x.take(self.of_draws, axis=0) for name, x in self.states.items()})
+
+
+@dataclass(frozen=True)
 class Attempt:
     """What one call gave. `seconds` holds the time it took by each clock that is known."""
 
-    result: Draws | Mishap
+    result: Draws | Visits | Mishap
     seconds: Mapping[Clock, float]
 
 
@@ -53,7 +68,7 @@ def _since(before: Mapping[Clock, float]) -> dict[Clock, float]:
     return {clock: now - before[clock] for clock, now in _read_clocks().items()}
 
 
-def _named_draws(output: Any, problem: Problem, draws: int) -> Draws:
+def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | Visits:
     if isinstance(output, Draws | Mapping):
         return _plain(as_draws(output))
     expected = (
@@ -75,7 +90,18 @@ def _named_draws(output: Any, problem: Problem, draws: int) -> Draws:
             f"{expected}; got shape {points.shape} when asked for {draws} draws, so the draws "
             "seem to come first. Return x.swapaxes(0, 1)."
         )
-    return _plain(as_draws(problem.constrain(points)))
+    return _constrained(points, problem)
+
+
+def _constrained(points: NDArray[Any], problem: Problem) -> Draws | Visits:
+    flat = points.reshape(-1, problem.dim)
+    if not points.size or (moved := moves({"x": flat})).mean() > 0.5:
+        return _plain(as_draws(problem.constrain(points)))
+    states = _plain(as_draws(problem.constrain(flat[None, moved]))).values
+    if any(x.shape[:2] != (1, moved.sum()) for x in states.values()):
+        raise InputError("The problem's constrain must keep the leading axes of its argument.")
+    of_draws = (moved.cumsum() - 1).reshape(points.shape[:2])
+    return Visits({name: x[0] for name, x in states.items()}, of_draws)
 
 
 def _plain(draws: Draws) -> Draws:

@@ -1,6 +1,6 @@
 """One row of a suite: sample one problem, and judge the draws."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from validation.draws import Draws
 from validation.problems import Problem
 from validation.reports.record import Finding, Report, Verdict
 from validation.samplers.protocol import Sampler
-from validation.suite.attempt import Attempt, Clock, attempt
+from validation.suite.attempt import Clock, Visits, attempt
 from validation.suite.mishaps import Mishap, from_exception
 from validation.suite.pickling import dumps
 from validation.suite.process import SamplerProcess
@@ -42,12 +42,12 @@ def run_row(
 
     A pickled sampler runs in `process`, under the time limit; any other runs here.
     """
-    attempts: list[Attempt] = []
+    timings: list[Mapping[Clock, float]] = []
 
     def rerun(draws: int, rng: np.random.Generator) -> Draws:
         if isinstance(sampler, bytes):
             assert settings.time_limit is not None
-            left = settings.time_limit - sum(past.seconds["wall"] for past in attempts)
+            left = settings.time_limit - sum(past["wall"] for past in timings)
             try:
                 arguments = dumps((problem, draws, rng))
             except InputError as error:
@@ -55,10 +55,10 @@ def run_row(
             latest = process.attempt((sampler, arguments), max(left, 1e-3))
         else:
             latest = attempt(sampler, problem, draws, rng)
-        attempts.append(latest)
+        timings.append(latest.seconds)
         if isinstance(latest.result, Mishap):
             raise _NoDraws(_in_context(latest.result, draws, settings))
-        return latest.result
+        return latest.result.as_draws() if isinstance(latest.result, Visits) else latest.result
 
     try:
         report = _judge(rerun, problem, settings)
@@ -69,8 +69,8 @@ def run_row(
     except Exception as error:
         report = spoiled(from_exception(error, who="The check"))
     # A process that died took its CPU clock with it.
-    times = [past.seconds[settings.clock] for past in attempts if settings.clock in past.seconds]
-    seconds = sum(times) if times and len(times) == len(attempts) else None
+    times = [past[settings.clock] for past in timings if settings.clock in past]
+    seconds = sum(times) if times and len(times) == len(timings) else None
     return replace(report, name=problem.name, seconds=seconds)
 
 

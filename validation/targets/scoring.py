@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.draws import Draws
+from validation.draws import Draws, moves
 from validation.statistics.repeats import Repeats, find_repeats
 from validation.statistics.scores import Scores
 from validation.targets.rounding import blurred, relative_precision
@@ -37,16 +37,6 @@ def pieces(values: Arrays) -> list[slice]:
     size = len(next(iter(values.values())))
     step = max(2048, 2**18 * size // sum(array.size for array in values.values()))
     return [slice(start, start + step) for start in range(0, size, step)]
-
-
-def moves(values: Arrays) -> NDArray[np.bool_]:
-    """Which of n draws differ from the one before. The first does."""
-    changes = [(x[1:] != x[:-1]).reshape(-1, x[0].size) for x in values.values()]
-    moved = np.logical_or.reduce([change[:, 0] for change in changes])
-    # A chain that moves changes its first entry as a rule, which spares a slow look at each draw.
-    if any(change[~moved].any() for change in changes):
-        moved = np.logical_or.reduce([change.any(axis=1) for change in changes])
-    return np.append(True, moved)
 
 
 def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:

@@ -16,7 +16,7 @@ import pytest
 from scipy.signal import lfilter
 
 from closedform import InputError
-from validation import Draws, run_suite, suite
+from validation import Draws, problems, run_suite, suite
 
 TWO = ["correlated", "mean-and-variance"]
 HERE = {"time_limit": None, "false_alarm": 1e-4, "seed": 0}
@@ -210,3 +210,17 @@ def test_scoreboard_shares_its_rate_among_all_cells():
     assert [done for _, done, _ in calls] == [0, 1, 2, 2, 3, 4]
     with pytest.raises(InputError, match="different names"):
         suite.scoreboard([exact, exact])
+
+
+@pytest.mark.parametrize("time_limit", [None, 60])
+def test_standstills_come_back_in_their_places(time_limit):
+    problem = problems.get("small-covariance")
+    rng = np.random.default_rng(0)
+    states = problem.unconstrain(problem.exact.sample(100, rng=rng))
+    # The second chain starts where the first ends, and one move leaves the first entry alone.
+    states[7, 0] = states[6, 0]
+    points = np.repeat(states, 6, axis=0)[1:-1].reshape(2, -1, problem.dim)
+    points[1, 0] = points[0, -1]
+    [row] = run_suite(lambda *_: points, problem, time_limit=time_limit).parts
+    for name, expected in problem.constrain(points).items():
+        np.testing.assert_allclose(row.draws.values[name], expected, rtol=1e-13)
