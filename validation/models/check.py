@@ -128,7 +128,7 @@ def check(
         with model:
             trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
         seconds.append(time.perf_counter() - began)
-        return _renamed(as_draws(trace), {space.variable(n).name: n for n in target.shapes})
+        return _renamed(trace, {space.variable(n).name: n for n in target.shapes})
 
     levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
     try:
@@ -165,12 +165,13 @@ def combine(density: Report, draws: Report) -> Report:
     )
 
 
-def _renamed(draws: Draws, names: dict[str, str]) -> Draws:
-    return replace(
-        draws,
-        values={names.get(name, name): x for name, x in draws.values.items()},
-        labels={names.get(name, name): x for name, x in draws.labels.items()},
-    )
+def _renamed(trace: Any, names: dict[str, str]) -> Any:
+    draws = as_draws(trace)
+    values = {names.get(name, name): x for name, x in draws.values.items()}
+    labels = {names.get(name, name): x for name, x in draws.labels.items()}
+    # A plain mapping stays one, or `compare` would take swapped axes to be meant.
+    is_plain = not (isinstance(trace, Draws) or labels)
+    return values if is_plain else replace(draws, values=values, labels=labels)
 
 
 def _assigned_samplers(**options: Any) -> Any:

@@ -3,17 +3,19 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from closedform import InputError
-from validation.draws import Draws, as_draws, moves
+from validation.draws import Draws, moves
 from validation.problems import Problem
 from validation.samplers.protocol import Sampler
 from validation.suite.mishaps import Mishap, from_exception
+from validation.targets import align, as_target
+from validation.targets.alignment import as_numbers
 
 type Clock = Literal["wall", "cpu"]
 
@@ -70,7 +72,8 @@ def _since(before: Mapping[Clock, float]) -> dict[Clock, float]:
 
 def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | Visits:
     if isinstance(output, Draws | Mapping):
-        return _plain(as_draws(output))
+        # Only what `compare` would read, as NumPy arrays, has to travel between processes.
+        return align(output, as_target(problem.exact))[0]
     expected = (
         f"Expected real numbers shaped (chain, draw, {problem.dim}), a mapping from variable "
         "name to an array shaped (chain, draw, ...), a DataTree or Draws"
@@ -96,20 +99,14 @@ def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | Visits:
 def _constrained(points: NDArray[Any], problem: Problem) -> Draws | Visits:
     flat = points.reshape(-1, problem.dim)
     if not points.size or (moved := moves({"x": flat})).mean() > 0.5:
-        return _plain(as_draws(problem.constrain(points)))
-    states = _plain(as_draws(problem.constrain(flat[None, moved]))).values
+        return Draws(_variables_at(points, problem))
+    states = _variables_at(flat[None, moved], problem)
     if any(x.shape[:2] != (1, moved.sum()) for x in states.values()):
         raise InputError("The problem's constrain must keep the leading axes of its argument.")
     of_draws = (moved.cumsum() - 1).reshape(points.shape[:2])
     return Visits({name: x[0] for name, x in states.items()}, of_draws)
 
 
-def _plain(draws: Draws) -> Draws:
-    """With NumPy arrays only, so that no other library is needed to unpickle them."""
-    values = {str(name): np.asarray(value) for name, value in draws.values.items()}
-    for name, value in values.items():
-        if value.dtype == object:
-            got = type(draws.values[name]).__name__
-            raise InputError(f"Expected {name!r} to be an array of numbers; got {got}.")
-    weights = None if draws.log_weights is None else np.asarray(draws.log_weights, dtype=float)
-    return replace(draws, values=values, log_weights=weights)
+def _variables_at(points: NDArray[Any], problem: Problem) -> dict[str, NDArray[Any]]:
+    """As NumPy arrays, so that no other library is needed to unpickle them."""
+    return {name: as_numbers(name, x) for name, x in problem.constrain(points).items()}

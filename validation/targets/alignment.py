@@ -31,7 +31,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
         )
     values, labels = {}, {}
     for name, shape in target.shapes.items():
-        array = _shaped(name, _numeric(name, draws.values[name]), shape)
+        array = _shaped(name, as_numbers(name, draws.values[name]), shape)
         ours = _axes(target.labels.get(name), shape)
         theirs = _axes(draws.labels.get(name) or _frame_labels(draws.values[name]), shape)
         values[name] = _reordered(name, array, theirs, ours)
@@ -55,7 +55,8 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
     return aligned, replace(target, labels=labels)
 
 
-def _numeric(name: str, value: Any) -> NDArray[Any]:
+def as_numbers(name: str, value: Any) -> NDArray[Any]:
+    """One variable's draws as a NumPy array, in their own number type."""
     if np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries. Pass the complete draws.")
     try:
@@ -63,7 +64,8 @@ def _numeric(name: str, value: Any) -> NDArray[Any]:
     except ValueError as error:
         raise InputError(f"The chains of {name} differ in length. Cut them to one.") from error
     if array.dtype.kind not in "biuf":
-        raise InputError(f"{name} must hold real numbers; got dtype {array.dtype}.")
+        got = f"dtype {array.dtype}" if array.ndim else type(value).__name__
+        raise InputError(f"{name} must hold real numbers; got {got}.")
     return array
 
 
@@ -114,7 +116,7 @@ def _reordered(
 
 
 def _log_weights(log_weights: Any, run: tuple[int, ...]) -> NDArray[np.float64]:
-    array = np.atleast_2d(_numeric("log_weights", log_weights)).astype(float)
+    array = np.atleast_2d(as_numbers("log_weights", log_weights)).astype(float)
     if array.shape != run:
         raise InputError(f"log_weights must be shaped {run}, as the draws are; got {array.shape}.")
     if not np.isfinite(array.max(axis=1)).all():

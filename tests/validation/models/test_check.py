@@ -64,6 +64,14 @@ def test_an_unchecked_density_never_counts_as_passed(widen, verdict):
     assert "density could not be checked" in report.summary
 
 
+def test_a_samplers_swapped_axes_are_refused():
+    def sampler(draws, chains, random_seed):
+        return REGRESSION.sample((draws, chains), rng=random_seed)
+
+    with pytest.raises(closedform.InputError, match="swapaxes"):
+        careful(by_hand.regression(), REGRESSION, sampler=sampler)
+
+
 def test_a_short_run_is_inconclusive():
     assert careful(by_hand.regression(), REGRESSION, draws=20, chains=2).verdict == "inconclusive"
 

@@ -9,6 +9,7 @@ import threading
 import time
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -110,12 +111,22 @@ def test_only_its_own_row_is_spoiled(misbehave, kind, text):
         ({}, "cannot be used"),
         ({"beta": np.zeros((4, 1000, 2))}, "cannot be used"),
         ({"w": "text"}, "cannot be used"),
+        ({"w": np.zeros((1000, 64, 2))}, "swapaxes"),
+        ({"w": np.ma.masked_less(np.arange(8000.0).reshape(4, 1000, 2), 1)}, "masked"),
     ],
 )
 def test_rubbish_never_passes(output, text):
     [row] = run_suite(lambda *_: output, "correlated", time_limit=None).parts
     assert row.verdict != "pass"
     assert text in row.summary
+
+
+def test_a_data_frame_is_matched_by_its_column_names():
+    def sampler(problem, draws, rng):
+        run = problem.exact.sample(4 * draws, rng=rng)
+        return run | {"w": pd.DataFrame(run["w"], columns=problem.exact.columns).iloc[:, ::-1]}
+
+    assert run_suite(sampler, "engel", time_limit=None, **SETTINGS).verdict == "pass"
 
 
 def test_output_that_cannot_travel_is_an_error_row():
