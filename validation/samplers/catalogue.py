@@ -38,6 +38,8 @@ def names() -> tuple[str, ...]:
 
 def describe(name: str) -> str:
     """One line about a built-in sampler."""
+    if name not in _ENTRIES:
+        raise InputError(f"Unknown sampler {name!r}. Choose one of {', '.join(_ENTRIES)}.")
     return _ENTRIES[name].description
 
 

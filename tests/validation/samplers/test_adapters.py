@@ -121,9 +121,10 @@ def test_a_missing_extra_gets_the_install_command(name, monkeypatch):
         run_suite(name)
 
 
-def test_an_unknown_sampler_gets_the_list():
+@pytest.mark.parametrize("find", [samplers.get, samplers.describe])
+def test_an_unknown_sampler_gets_the_list(find):
     with pytest.raises(InputError, match=r"Unknown sampler 'nuts'\. Choose one of random-walk"):
-        samplers.get("nuts")
+        find("nuts")
 
 
 @pytest.mark.slow
