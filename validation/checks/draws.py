@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis import causes, defects, doubts
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.findings import statistical_findings, suspicions
@@ -59,7 +59,7 @@ def compare(
     >>> compare({"theta": theta}, {"theta": scipy.stats.beta(3, 10)}, false_alarm=1e-4).verdict
     'fail'
     """
-    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     run, target = align(draws, as_target(exact, var_names))
     chains, length = run.run_shape
     blank = Report(

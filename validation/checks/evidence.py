@@ -13,7 +13,7 @@ from scipy import special
 
 from closedform import InputError, Posterior
 from closedform.inputs import as_array
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis.analysis import MISS_RATE
 from validation.diagnosis.wording import round_up, with_interval
 from validation.reports.record import Finding, Report, Resolution, Row, Verdict
@@ -50,7 +50,7 @@ def check_evidence(
     >>> check_evidence(estimates, -42.0).verdict, check_evidence(estimates, -42.3).verdict
     ('pass', 'fail')
     """
-    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance, math.inf)
+    false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance, math.inf)
     truth = exact.log_evidence if isinstance(exact, Posterior) else exact
     if not isinstance(truth, Real) or not math.isfinite(truth):
         raise InputError(f"exact must be a posterior or a finite log evidence; got {exact!r:.80}.")

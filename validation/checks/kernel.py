@@ -17,18 +17,18 @@ from validation import problems
 from validation.checks.draws import compare, passed
 from validation.checks.options import (
     Seed,
+    as_false_alarm,
     as_generator,
-    check_false_alarm,
-    check_function,
-    check_tolerance,
+    as_tolerance,
+    require_function,
 )
 from validation.draws import Draws
 from validation.problems import Problem
 from validation.progress import Progress
 from validation.reports.record import Report, Resolution, Verdict
 from validation.targets import Target, as_target
-from validation.targets.alignment import check_limits
 from validation.targets.custom import Values
+from validation.targets.limits import require_comparable_size
 
 type Step = Callable[[Any, np.random.Generator], Any]
 
@@ -89,9 +89,8 @@ def check_kernel(
     >>> check_kernel(step, {"x": scipy.stats.norm()}, steps=20, vectorized=True, seed=1).verdict
     'fail'
     """
-    check_function(step, "step(state, rng)")
-    check_false_alarm(false_alarm)
-    check_tolerance(tolerance)
+    require_function(step, "step(state, rng)")
+    false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     chains = as_count(chains, "chains")
     exact = problems.get(exact) if isinstance(exact, str) else exact
     problem = exact if isinstance(exact, Problem) else None
@@ -101,7 +100,7 @@ def check_kernel(
             "Exact starts need the joint law, but a mapping gives each variable's alone. "
             "Pass a posterior, or a validation.Whitening with its inverse."
         )
-    check_limits(target, chains)
+    require_comparable_size(target, chains)
     rng = as_generator(seed)
     move = step if vectorized else _one_at_a_time(step)
 

@@ -1,4 +1,4 @@
-"""Checks of the options that several checks share."""
+"""Reading the options that several checks share."""
 
 import math
 from numbers import Real
@@ -21,7 +21,8 @@ def as_generator(seed: Seed) -> np.random.Generator:
         raise InputError(f"seed must be a whole number from 0 up, got {seed!r}.") from error
 
 
-def check_false_alarm(false_alarm: float) -> float:
+def as_false_alarm(false_alarm: float) -> float:
+    """A rate that the tests can be run at."""
     if not isinstance(false_alarm, Real) or not 1e-15 <= false_alarm <= 0.5:
         raise InputError(
             "false_alarm is the chance that a correct sampler fails, such as 0.001. It must be "
@@ -30,7 +31,8 @@ def check_false_alarm(false_alarm: float) -> float:
     return float(false_alarm)
 
 
-def check_tolerance(tolerance: float | None, largest: float = _LARGEST_TOLERANCE) -> float:
+def as_tolerance(tolerance: float | None, largest: float = _LARGEST_TOLERANCE) -> float:
+    """The size of error to accept. None accepts no error."""
     if tolerance is None:
         return 0.0
     if not isinstance(tolerance, Real) or not 0 <= tolerance < math.inf:
@@ -45,7 +47,7 @@ def check_tolerance(tolerance: float | None, largest: float = _LARGEST_TOLERANCE
     return float(tolerance)
 
 
-def check_function(function: object, call: str) -> None:
+def require_function(function: object, call: str) -> None:
     """Refuse anything but a function, which is to be called as `call` shows."""
     if not callable(function):
         raise InputError(f"Expected a function {call}; got a {type(function).__name__}.")

@@ -14,10 +14,10 @@ from closedform.inputs import as_count, as_positive
 from validation.checks.draws import compare
 from validation.checks.options import (
     Seed,
+    as_false_alarm,
     as_generator,
-    check_false_alarm,
-    check_function,
-    check_tolerance,
+    as_tolerance,
+    require_function,
 )
 from validation.progress import Progress
 from validation.reports.record import Finding, Report, Verdict
@@ -75,8 +75,8 @@ def check_sequential(
     >>> check_sequential(rerun, {"theta": scipy.stats.beta(3, 9)}, seed=1).verdict
     'pass'
     """
-    check_function(rerun, "rerun(draws, rng)")
-    false_alarm, tolerance = check_false_alarm(false_alarm), check_tolerance(tolerance)
+    require_function(rerun, "rerun(draws, rng)")
+    false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     target = as_target(exact, var_names)
     draws = as_count(draws, "draws")
     max_draws = as_count(64 * draws if max_draws is None else max_draws, "max_draws")

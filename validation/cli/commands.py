@@ -11,7 +11,7 @@ from validation.cli.options import Options
 from validation.cli.status import Status
 from validation.cli.terminal import complain, show
 from validation.reports.record import Report
-from validation.reports.saving import check_report_path
+from validation.reports.saving import as_report_path
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -30,7 +30,7 @@ def _run(given: dict) -> int:
         return _finish(command.run(options))  # It refuses --save, since there is no report.
     inputs = [Path(given[name]) for name in ("table", "report") if name in given]
     inputs += given.get("files", [])
-    outputs = [check_report_path(path, inputs) for path in options.take("save", [])]
+    outputs = [as_report_path(path, inputs) for path in options.take("save", [])]
     # The bare check is a demonstration, and its point is to show exact beside sampled values.
     is_bare_check = given["command"] == "check" and "sampler" not in given
     verbose = options.take("verbose", is_bare_check)

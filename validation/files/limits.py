@@ -14,7 +14,7 @@ MAX_DATA_COLUMNS = 5_000
 MAX_FILE_VALUES = 2**27
 
 
-def check_values(shapes: Iterable[tuple[int, ...]], source: Path | str) -> None:
+def require_readable_size(shapes: Iterable[tuple[int, ...]], source: Path | str) -> None:
     """Refuse arrays whose declared shapes hold too many numbers."""
     total = sum(math.prod(shape) for shape in shapes)
     if total > MAX_FILE_VALUES:

@@ -11,7 +11,7 @@ from pymc.exceptions import SamplingError
 
 from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
-from validation.checks.options import Seed, as_generator, check_false_alarm, check_tolerance
+from validation.checks.options import Seed, as_false_alarm, as_generator, as_tolerance
 from validation.checks.sequential import check_sequential
 from validation.draws import Draws, as_draws
 from validation.models.density import check_density
@@ -21,7 +21,7 @@ from validation.models.sampling import sample_nuts
 from validation.progress import Progress
 from validation.reports.record import Report, Verdict
 from validation.targets import as_target
-from validation.targets.alignment import check_limits
+from validation.targets.limits import require_comparable_size
 
 _PASS, _FAIL, _UNSURE = Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE
 
@@ -97,15 +97,13 @@ def check(
     >>> check(model, exact, false_alarm=1e-4, seed=1).verdict
     'pass'
     """
-    check_false_alarm(false_alarm)
-    check_tolerance(tolerance)
+    false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     draws, chains = as_count(draws, "draws"), as_count(chains, "chains")
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
     target, space, rng = as_target(exact), UnconstrainedModel(model), as_generator(seed)
-    check_limits(
-        target, chains * as_count(draws if max_draws is None else max_draws, "max_draws", draws)
-    )
+    longest = draws if max_draws is None else as_count(max_draws, "max_draws", minimum=draws)
+    require_comparable_size(target, chains * longest)
 
     if progress:
         progress("Checking the density", 0, 1)
@@ -140,11 +138,11 @@ def check(
             )
     except SamplingError as error:
         reason = f"The sampler stopped: {str(error).splitlines()[0]}"
-        return combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
-    return combine(density, replace(compared, seconds=seconds[-1]))
+        return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
+    return _combine(density, replace(compared, seconds=sum(seconds)))
 
 
-def combine(density: Report, draws: Report) -> Report:
+def _combine(density: Report, draws: Report) -> Report:
     """The report on a model, from those on its density and on its draws."""
     # A density report that compares the constants has found the posterior itself right.
     right = _PASS if density.rows else density.verdict

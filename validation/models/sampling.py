@@ -13,7 +13,7 @@ from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
 from validation.models.native.nuts import NutsRun, run_nuts
 from validation.progress import Progress
-from validation.targets.alignment import MAX_VALUES
+from validation.targets.limits import MAX_VALUES
 
 
 @one_thread_at_a_time()

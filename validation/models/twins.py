@@ -12,7 +12,7 @@ import closedform
 import pymc_models
 from validation import datasets
 from validation.checks.draws import compare
-from validation.checks.options import Seed, as_generator, check_false_alarm
+from validation.checks.options import Seed, as_false_alarm, as_generator
 from validation.draws import Draws
 from validation.models.check import check
 from validation.models.graphs.interpreter import evaluate, seeded
@@ -57,7 +57,7 @@ def check_twins(
         With a part for each data set. A part's `rows` give exact beside sampled values.
     """
     cases = list(_cases())
-    share = check_false_alarm(false_alarm) / (2 * len(cases))
+    share = as_false_alarm(false_alarm) / (2 * len(cases))
     parts: list[Report] = []
     for case, rng in zip(cases, as_generator(seed).spawn(len(cases)), strict=True):
         if progress:

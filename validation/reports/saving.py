@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def save(report: Report, path: str | PathLike[str]) -> None:
     """Write a report in the form that the path's suffix names."""
-    path = check_report_path(path)
+    path = as_report_path(path)
     if path.suffix.lower() == ".json":
         from validation.reports.json import to_json
 
@@ -29,12 +29,12 @@ def save(report: Report, path: str | PathLike[str]) -> None:
         write_atomically(path, page(report))
 
 
-def check_report_path(path: str | PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+def as_report_path(path: str | PathLike[str], inputs: Iterable[Path] = ()) -> Path:
     """Refuse a path that a report could not be saved to, or that is one of `inputs`."""
     path = Path(path)
     if path.suffix.lower() not in (".json", ".html"):
         raise InputError(f"A report is saved as .json or .html, but the path is {path}.")
-    check_writable(path)
+    _require_writable(path)
     for source in filter(Path.exists, inputs):
         is_same = path.exists() and path.samefile(source)
         if is_same or path.resolve().is_relative_to(source.resolve()):
@@ -42,7 +42,7 @@ def check_report_path(path: str | PathLike[str], inputs: Iterable[Path] = ()) ->
     return path
 
 
-def check_writable(path: Path) -> None:
+def _require_writable(path: Path) -> None:
     """Refuse a path at which no file can be written."""
     folder = path.resolve().parent
     if not folder.is_dir():

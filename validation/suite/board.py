@@ -7,7 +7,7 @@ from typing import Any
 
 from closedform import InputError
 from validation import samplers as catalogue
-from validation.checks.options import check_false_alarm
+from validation.checks.options import as_false_alarm
 from validation.problems import select
 from validation.progress import Progress
 from validation.reports.record import Report
@@ -51,7 +51,7 @@ def scoreboard(
             f"Expected one or more samplers with different names; got {[n for n, _ in labelled]}. "
             "To name them yourself, pass a mapping from label to sampler."
         )
-    chosen, false_alarm = select(problems), check_false_alarm(false_alarm)
+    chosen, false_alarm = select(problems), as_false_alarm(false_alarm)
     parts: list[Report] = []
 
     def show(sampler: str, label: str, done: int, total: int) -> None:

@@ -10,7 +10,7 @@ from typing import get_args
 from closedform import InputError
 from closedform.inputs import as_count, as_positive
 from validation import samplers
-from validation.checks.options import check_false_alarm, check_tolerance
+from validation.checks.options import as_false_alarm, as_tolerance
 from validation.problems import Problem, select
 from validation.progress import Progress
 from validation.reports.record import Report, Resolution, Verdict
@@ -21,7 +21,7 @@ from validation.suite.pickling import dumps
 from validation.suite.process import SamplerProcess
 from validation.suite.row import Settings, run_row
 from validation.targets import as_target
-from validation.targets.alignment import check_limits
+from validation.targets.limits import require_comparable_size
 
 type Problems = str | Problem | Iterable[str | Problem] | None
 
@@ -78,7 +78,7 @@ def run_suite(
         inconclusive, with a finding of kind "error", "time limit" or "not applicable".
     """
     # A bad setting is refused now, and not once for each problem after its sampling.
-    false_alarm, draws = check_false_alarm(false_alarm), as_count(draws, "draws")
+    false_alarm, draws = as_false_alarm(false_alarm), as_count(draws, "draws")
     if clock not in get_args(Clock.__value__):
         raise InputError(f'clock must be "wall" or "cpu", got {clock!r}.')
     function = samplers.get(sampler)
@@ -87,7 +87,7 @@ def run_suite(
         false_alarm=false_alarm,
         draws=draws,
         max_draws=None if max_draws is None else as_count(max_draws, "max_draws", draws),
-        tolerance=check_tolerance(tolerance),
+        tolerance=as_tolerance(tolerance),
         seed=secrets.randbits(32) if seed is None else as_count(seed, "seed", 0),
         time_limit=None if time_limit is None else as_positive(time_limit, "time_limit"),
         clock=clock,
@@ -98,7 +98,7 @@ def run_suite(
             process.start()  # It does its imports while the problems are being built.
         chosen = select(problems)
         for problem in chosen:
-            check_limits(as_target(problem.exact), draws)
+            require_comparable_size(as_target(problem.exact), draws)
         settings = replace(settings, false_alarm=false_alarm / len(chosen))
         if executor is None:
             rows = []

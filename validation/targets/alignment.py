@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 
 from closedform import InputError
 from validation.draws import AxisLabels, Draws, as_draws, look_swapped
+from validation.targets.limits import require_comparable_size
 from validation.targets.target import Target
-
-MAX_DIMENSIONS = 5_000
-MAX_VALUES = 500_000_000
 
 
 def align(given: Any, target: Target) -> tuple[Draws, Target]:
@@ -49,7 +47,7 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
             "Arrays must be (chain, draw, ...): use array.swapaxes(0, 1). If you did run that many "
             "chains, wrap the mapping in validation.Draws."
         )
-    check_limits(target, chains * length)
+    require_comparable_size(target, chains * length)
     weights = None if draws.log_weights is None else _log_weights(draws.log_weights, run)
     aligned = replace(draws, values=target.unwound(values), log_weights=weights, labels=labels)
     return aligned, replace(target, labels=labels)
@@ -125,13 +123,3 @@ def _log_weights(log_weights: Any, run: tuple[int, ...]) -> NDArray[np.float64]:
             "some weight."
         )
     return array
-
-
-def check_limits(target: Target, size: int) -> None:
-    """Refuse a run of `size` draws that is too large to compare."""
-    dim = target.dim
-    if dim > MAX_DIMENSIONS or dim * size > MAX_VALUES:
-        raise InputError(
-            f"{size:,} draws of {dim:,} dimensions are past the limits of {MAX_DIMENSIONS:,} "
-            f"dimensions and {MAX_VALUES:,} values. Thin the draws, or pass var_names=."
-        )

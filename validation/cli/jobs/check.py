@@ -10,7 +10,7 @@ from validation.cli.table_model import TableModel
 from validation.cli.terminal import progress_display
 from validation.reports.record import Report
 from validation.reports.text import wrap
-from validation.targets.alignment import MAX_DIMENSIONS
+from validation.targets.limits import MAX_DIMENSIONS
 
 
 def run(options: Options) -> Report | str:

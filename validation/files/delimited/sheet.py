@@ -154,7 +154,7 @@ def read_sheet(source: Source, labels: Collection[str] = ()) -> Sheet:
     )
     if not len(sheet.rows):
         raise InputError(f"{source.path} has no rows below its header.")
-    _check_quotes(sheet)
+    _require_closed_quotes(sheet)
     return sheet
 
 
@@ -174,7 +174,7 @@ def _plain_sheet(source: Source, layout: Layout, labels: Collection[str]) -> She
     return cells and Sheet(replace(source, decimal=mark), layout, *cells)
 
 
-def _check_quotes(sheet: Sheet) -> None:
+def _require_closed_quotes(sheet: Sheet) -> None:
     """A stray quote makes the rows after it part of one cell, which would lose them unseen."""
     for cells in sheet.columns:
         if not is_text(cells) or not numbers.hold(cells, "\r\n"):

@@ -16,7 +16,7 @@ from validation.files.draws.conventions import Choose, require_numbers
 def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
     """The chosen variables of the posterior group. The others are never loaded."""
     if path.is_dir():
-        _check_store(path)
+        _require_safe_store(path)
     with xr.open_datatree(
         path,
         engine="zarr" if path.is_dir() else "h5netcdf",
@@ -34,18 +34,18 @@ def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
         posterior = tree.children.get("posterior", tree).to_dataset()
         groups = {"posterior": posterior[choose(list(map(str, posterior.data_vars)))]}
         for name, array in groups["posterior"].items():
-            _check_variable(array, str(name), path)
+            _require_draws(array, str(name), path)
         arrays = list(groups["posterior"].values())
         if "sample_stats" in tree.children:
             groups["sample_stats"] = tree.children["sample_stats"].to_dataset()
             arrays += [a for name, a in groups["sample_stats"].items() if name == "diverging"]
-        limits.check_values([array.shape for array in arrays], path)
+        limits.require_readable_size([array.shape for array in arrays], path)
         kept = {"draw": slice(warmup, None)}
         groups = {name: group.isel(kept, missing_dims="ignore") for name, group in groups.items()}
         return as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
 
 
-def _check_store(path: Path) -> None:
+def _require_safe_store(path: Path) -> None:
     """A zarr array names its own decoders, and one that zarr offers is pickle."""
     import zarr
 
@@ -57,10 +57,10 @@ def _check_store(path: Path) -> None:
                     f"{path}: the array {name!r} is pickled, and pickled objects are never "
                     "loaded. Save the draws again without that codec."
                 )
-            limits.check_values([node.chunks], f"One chunk of {name!r} in {path}")
+            limits.require_readable_size([node.chunks], f"One chunk of {name!r} in {path}")
 
 
-def _check_variable(array: xr.DataArray, name: str, path: Path) -> None:
+def _require_draws(array: xr.DataArray, name: str, path: Path) -> None:
     require_numbers(array.dtype, name, path)
     if not {"chain", "draw"} <= set(array.dims) or not array.size:
         raise InputError(

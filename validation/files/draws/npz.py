@@ -27,7 +27,9 @@ def read_npz(path: Path, choose: Choose, warmup: int) -> Draws:
         weights = [name for name in names if name in WEIGHT_NAMES][:1]
         chosen = choose([name for name in names if name not in flags + weights])
         needed = chosen + flags + weights
-        limits.check_values([_declared_shape(archive, name, path) for name in needed], path)
+        limits.require_readable_size(
+            [_declared_shape(archive, name, path) for name in needed], path
+        )
         arrays = {}
         for name in needed:
             with archive.open(f"{name}.npy") as member:

@@ -37,7 +37,9 @@ def to_draws(sheet: Sheet, choose: Choose, warmup: int) -> Draws:
     chosen = choose(list(variables), [name for name, _ in entries])
     for name, column in entries:
         variables.setdefault(name, [((), column)])
-    limits.check_values([(len(sheet.rows), len(variables[name])) for name in chosen], sheet.path)
+    limits.require_readable_size(
+        [(len(sheet.rows), len(variables[name])) for name in chosen], sheet.path
+    )
     values, labels = {}, {}
     for name in chosen:
         columns, labels[name] = arrange(name, variables[name], sheet.path)

@@ -82,7 +82,9 @@ def read_draws(
         if any(array.shape[1] == 0 for array in draws.values.values()):
             raise InputError(f"{file} has no draws left after dropping {warmup:,}. Drop fewer.")
         runs[file] = renaming.apply(draws, file)
-        limits.check_values([a.shape for a in runs[file].values.values()] * len(files), "The run")
+        limits.require_readable_size(
+            [a.shape for a in runs[file].values.values()] * len(files), "The run"
+        )
     draws = _side_by_side(runs)
     return draws if kind is None else replace(draws, kind=kind)
 

@@ -14,7 +14,7 @@ from validation.targets.scipy_laws import Marginals
 
 type Values = dict[str, np.ndarray]
 
-MAX_DIMENSIONS = 500
+_MOST_DIMENSIONS = 500
 _JACOBIAN_ENTRIES = 2**22
 
 
@@ -166,9 +166,9 @@ class Chart:
                 f"The model has only {free} free coordinates for the {self.dim} of {self.listed}, "
                 "so it confines them to a surface and gives them no density."
             )
-        if free > MAX_DIMENSIONS:
+        if free > _MOST_DIMENSIONS:
             raise NotComparable(
-                f"The density check takes at most {MAX_DIMENSIONS:,} dimensions, not {free:,}."
+                f"The density check takes at most {_MOST_DIMENSIONS:,} dimensions, not {free:,}."
             )
 
     def _require_derivatives(self) -> None:
