@@ -1,6 +1,6 @@
 """Users' own text, as messages and tables show it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def printable(text: object) -> str:
@@ -25,3 +25,13 @@ def listing(names: Iterable[object], limit: int = 12) -> str:
     shortened = [name[:60] if isinstance(name, str) else name for name in names[:limit]]
     shown = ", ".join(map(repr, shortened)) or "none"
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
+def entry_label(variable: str, index: Sequence[int], axes: Sequence[Sequence[str] | None]) -> str:
+    """One entry of a variable, by name along the axes that have names.
+
+    >>> entry_label("V", (1, 0), [("height", "weight"), None])
+    'V[weight, 0]'
+    """
+    parts = [names[i] if names else str(i) for names, i in zip(axes, index, strict=True)]
+    return f"{variable}[{', '.join(parts)}]" if parts else variable

@@ -9,7 +9,7 @@ import numpy as np
 from closedform.distributions.base import Density
 from closedform.frozen import Frozen
 from closedform.inputs import Array, Columns
-from closedform.quoting import printable
+from closedform.quoting import entry_label, printable
 
 _SHOWN_ROWS = 30
 
@@ -44,7 +44,7 @@ class Table(Frozen):
             statistics = [law.mean(), law.sd(), *law.interval(probability)]
             rows.append(np.column_stack([np.asarray(values)[where] for values in statistics]))
             blank.append(np.atleast_1d(~law.has_marginal[where]))
-            labels += [_label(name, index, columns) for index in entries]
+            labels += [entry_label(name, index, [columns] * len(index)) for index in entries]
         tail = 50 * (1 - probability)
         self._set(
             title=title,
@@ -90,11 +90,6 @@ class Table(Frozen):
             f'<caption style="caption-side:top">{html.escape(self.title)}</caption>'
             f"<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
         )
-
-
-def _label(name: str, index: tuple[int, ...], columns: Columns) -> str:
-    parts = [columns[i] if columns else str(i) for i in index]
-    return f"{name}[{', '.join(parts)}]" if parts else name
 
 
 def _number(value: float, spread: float) -> str:

@@ -11,8 +11,8 @@ from validation.diagnosis import causes, defects, doubts
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.findings import statistical_findings, suspicions
 from validation.diagnosis.rows import comparison_rows
-from validation.diagnosis.wording import round_up
 from validation.draws import Draws
+from validation.reports.formatting import round_up
 from validation.reports.record import Diagnostics, Finding, Report, Resolution, Verdict
 from validation.statistics.mixing import measure_mixing
 from validation.targets import Target, align, as_target

@@ -15,7 +15,7 @@ from closedform import InputError, Posterior
 from closedform.inputs import as_array
 from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis.analysis import MISS_RATE
-from validation.diagnosis.wording import round_up, with_interval
+from validation.reports.formatting import round_up, with_interval
 from validation.reports.record import Finding, Report, Resolution, Row, Verdict
 from validation.targets.rounding import relative_precision
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from validation.diagnosis.analysis import Analysis
-from validation.diagnosis.wording import with_interval
+from validation.reports.formatting import with_interval
 from validation.reports.record import Finding
 
 _MOST_COORDINATES = 200

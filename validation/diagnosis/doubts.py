@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from validation.diagnosis.analysis import Analysis
-from validation.diagnosis.wording import round_up
 from validation.draws import Draws
+from validation.reports.formatting import round_up
 from validation.statistics.battery import NARROWEST_BAND
 from validation.statistics.mixing import weight_tail_index
 from validation.statistics.repeats import Repeats, find_echo

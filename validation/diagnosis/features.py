@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from validation.diagnosis.analysis import Analysis
-from validation.diagnosis.wording import with_interval
+from validation.reports.formatting import with_interval
 from validation.reports.record import Finding
 from validation.statistics.battery import Outcome
 from validation.statistics.families import BINS

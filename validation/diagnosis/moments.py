@@ -14,7 +14,7 @@ import numpy as np
 
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.features import variable_names
-from validation.diagnosis.wording import with_interval
+from validation.reports.formatting import with_interval
 from validation.reports.record import Finding
 from validation.statistics.long_run import variance_and_time
 

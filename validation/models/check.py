@@ -106,7 +106,7 @@ def check(
     require_comparable_size(target, chains * longest)
 
     if progress:
-        progress("Checking the density", 0, 1)
+        progress("checking the density", 0, 1)
     density = check_density(space, target, normalised=normalised)
     seconds = []
 

@@ -64,7 +64,7 @@ def check_twins(
             progress(case.name, len(parts), len(cases))
         parts.append(_check_case(case, share, draws, rng))
     if progress:
-        progress("Done", len(cases), len(cases))
+        progress("done", len(cases), len(cases))
 
     verdict = Verdict.of_all([part.verdict for part in parts])
     summary = f"All {len(parts)} PyMC twins agree with their exact answers."

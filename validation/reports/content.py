@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import get_args
 
 from closedform.quoting import printable
 from validation.reports.formatting import MISSING, count, side_by_side, significant
-
-if TYPE_CHECKING:
-    from validation.reports.record import Diagnostics, Report, Row
+from validation.reports.record import Diagnostics, MishapKind, Report, Row
 
 MAX_ROWS = 20
 MAX_FINDINGS = 8
-_MISHAPS = ("error", "time limit", "not applicable")
+_MISHAPS = get_args(MishapKind.__value__)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from decimal import ROUND_CEILING, Context
 
 MISSING = "-"
 _FLOAT_DIGITS = 17
@@ -75,6 +76,28 @@ def side_by_side(values: list[float | None], spreads: list[float | None]) -> lis
         needed = _exponent(max(map(abs, finite))) - _exponent(gap) + 2
         digits = max(digits, needed) if needed <= 14 else digits
     return [significant(value, digits) for value in values]
+
+
+def with_interval(value: float, interval: tuple[float, float], unit: str = "") -> str:
+    """As many decimals as the interval warrants.
+
+    >>> with_interval(0.8712, (0.8421, 0.9013), " of exact")
+    '0.87 of exact (0.84 to 0.90)'
+    """
+    low, high = interval
+    width = min(high - low, abs(value) or 1)
+    decimals = min(max(math.ceil(-math.log10(max(width / 3, 1e-6))), 0), 6)
+    form = ".3g" if abs(value) > 1e5 or 0 < abs(value) < 1e-5 else f".{decimals}f"
+    return f"{value:{form}}{unit} ({low:{form}} to {high:{form}})"
+
+
+def round_up(value: float) -> float:
+    """To two significant digits, never downwards, so that a stated bound stays true.
+
+    >>> round_up(0.1234), round_up(8765)
+    (0.13, 8800.0)
+    """
+    return float(Context(2, ROUND_CEILING).create_decimal(repr(float(value))))
 
 
 def _exponent(value: float) -> int:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from validation.targets import Target
 
 type Check = Literal["draws", "density", "kernel", "evidence", "model", "suite"]
+# The kinds of finding that say why a sampler gave no draws.
+type MishapKind = Literal["error", "time limit", "not applicable"]
 
 
 class Verdict(StrEnum):

@@ -6,9 +6,9 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from validation.problems import NotApplicable
+from validation.reports.record import MishapKind
 
 type _Frame = tuple[str, int | None, str]
 
@@ -23,7 +23,7 @@ _LIBRARIES = (
 class Mishap:
     """A run that ended without draws. `kind` becomes the kind of the row's finding."""
 
-    kind: Literal["error", "time limit", "not applicable"]
+    kind: MishapKind
     message: str
 
 

@@ -13,6 +13,7 @@ from validation import samplers
 from validation.checks.options import as_false_alarm, as_tolerance
 from validation.problems import Problem, select
 from validation.progress import Progress
+from validation.reports.formatting import count
 from validation.reports.record import Report, Resolution, Verdict
 from validation.samplers import Sampler
 from validation.suite.attempt import Clock
@@ -126,7 +127,7 @@ def gather(parts: Sequence[Report], noun: str, false_alarm: float) -> Report:
     return Report(
         check="suite",
         verdict=verdict,
-        summary=f"{len(parts)} {noun}{'s' * (len(parts) != 1)}: {tally}.",
+        summary=f"{count(len(parts), noun)}: {tally}.",
         false_alarm=false_alarm,
         resolution=worst,
         seconds=sum(times) if times else None,

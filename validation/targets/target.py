@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform import Distribution, InputError, Posterior
+from closedform.quoting import entry_label
 from validation.draws import AxisLabels
 from validation.targets.custom import Values, Whitening
 from validation.targets.scipy_laws import Marginals, from_scipy
@@ -60,9 +61,7 @@ class Target:
 
     def label(self, variable: str, index: tuple[int, ...]) -> str:
         """Such as "w[height]" or "V[0, 1]"."""
-        axes = self.labels.get(variable) or (None,) * len(index)
-        parts = [names[i] if names else str(i) for names, i in zip(axes, index, strict=True)]
-        return f"{variable}[{', '.join(parts)}]" if parts else variable
+        return entry_label(variable, index, self.labels.get(variable) or [None] * len(index))
 
     def marginal(self, coordinate: Coordinate) -> Any:
         """The scalar law of a natural coordinate: it has `logpdf`, `cdf` and `quantile`."""

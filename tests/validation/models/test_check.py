@@ -34,7 +34,7 @@ def test_a_right_model_passes_and_shows_progress():
     report = careful(by_hand.regression(), REGRESSION, progress=lambda *step: calls.append(step))
     assert_passed(report)
     assert [part.check for part in report.parts] == ["density", "draws"]
-    assert calls[-1] == ("Sampling", 5600, 5600)
+    assert calls[-1] == ("sampling", 5600, 5600)
 
 
 def test_a_wrong_model_is_blamed():

@@ -49,7 +49,7 @@ def run_nuts(
         nonlocal done
         done = sum(state.finished_draws for state in states)
 
-    progress("Compiling", 0, total)
+    progress("compiling", 0, total)
     compiled, began = _compile(model), time.perf_counter()
     # Not blocking, because nutpie would answer Ctrl-C with half a trace.
     running = nutpie.sample(
@@ -68,13 +68,13 @@ def run_nuts(
             with suppress(TimeoutError):
                 points, statistics = running.wait(timeout=0.2).get_arrow_trace()
                 break
-            progress("Sampling", done, total)
+            progress("sampling", done, total)
     except KeyboardInterrupt:
         running.cancel()
         raise
     except RuntimeError as error:
         raise SamplingError(str(error)) from error
-    progress("Sampling", total, total)
+    progress("sampling", total, total)
     return NutsRun(
         seconds=time.perf_counter() - began,
         points=_column(points, "point", draws).reshape(chains, draws, -1),
