@@ -36,7 +36,7 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
     """
     data, belief = gaussian_arguments(X, prior)
     m_units, V_units = gaussian_units(data, belief)
-    columns = data.columns or getattr(belief, "columns", None) or range(data.width)
+    columns = data.columns or range(data.width)
     matrix = ("column", "column_bis")
 
     with pm.Model(coords=dict.fromkeys(matrix, columns)) as model:

@@ -11,7 +11,6 @@ from pytensor.tensor import TensorVariable
 from closedform.inputs import read_rows, read_target
 from closedform.priors import (
     NormalInverseGamma,
-    WeightPrior,
     regression_arguments,
     unknown_noise_arguments,
 )
@@ -20,7 +19,7 @@ from pymc_models.distributions.improper import ImproperVariance, ScaledFlat
 from pymc_models.distributions.likelihoods import LinearResponses, regression_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
 from pymc_models.distributions.starting import InverseGamma, start_at_centres
-from pymc_models.units import dense_root, noise_units, weight_units
+from pymc_models.units import noise_units, weight_units
 
 
 @pytensor.config.change_flags(floatX="float64")
@@ -51,7 +50,7 @@ def linear_regression(
     )
     sd = np.sqrt(noise_variance)
 
-    with _model(data, prior) as model:
+    with _model(data) as model:
         if prior.is_flat:
             w = ScaledFlat(
                 "w", np.eye(data.width), sd, dims="column", default_transform=weight_units(data)
@@ -59,7 +58,7 @@ def linear_regression(
         else:
             units = weight_units(data, prior, sd)
             w = ScaledNormal(
-                "w", prior.loc, dense_root(prior), 1, dims="column", default_transform=units
+                "w", prior.loc, prior.cholesky, 1, dims="column", default_transform=units
             )
         _observe(X, t, data, w, sd)
     return start_at_centres(model)
@@ -89,10 +88,10 @@ def linear_regression_unknown_noise(
         w_units = weight_units(data, weights)
         units = noise_units(data, belief, w_units.start)
         shape, scale = np.float64(belief.shape), np.float64(belief.scale)
-        with _model(data, weights) as model:
+        with _model(data) as model:
             sd = pt.sqrt(InverseGamma("sigma2", shape, scale, default_transform=units))
             w = ScaledNormal(
-                "w", weights.loc, dense_root(weights), sd, dims="column", default_transform=w_units
+                "w", weights.loc, weights.cholesky, sd, dims="column", default_transform=w_units
             )
             _observe(X, t, data, w, sd)
     else:
@@ -107,9 +106,8 @@ def linear_regression_unknown_noise(
     return start_at_centres(model)
 
 
-def _model(data: RegressionSummary, prior: WeightPrior | None = None) -> pm.Model:
-    columns = data.columns or (prior and prior.columns) or range(data.width)
-    return pm.Model(coords={"column": columns})
+def _model(data: RegressionSummary) -> pm.Model:
+    return pm.Model(coords={"column": data.columns or range(data.width)})
 
 
 def _observe(X: Any, t: Any, data: RegressionSummary, w: TensorVariable, sd: Any) -> None:

@@ -43,7 +43,7 @@ def weight_units(
         centre, basis = solve(data.factor, data.target), solve(data.factor, np.eye(data.width))
         return StandardiseVector(centre, basis)
     # Along `axes` the prior has unit variance and the data have the precision `tightness`².
-    root = dense_root(prior)
+    root = prior.cholesky
     left, tightness, axes = np.linalg.svd(data.factor @ root / sd)
     tight = np.flatnonzero(tightness > 1)
     fitted = left[:, tight].T @ (data.target - data.factor @ prior.loc) / sd / tightness[tight]
@@ -58,13 +58,8 @@ def noise_units(
     """For σ²: the mean square that least squares leaves or, under a prior, the rough fit `w`."""
     squares, rows = data.residual_norm**2, float(data.count - data.width)
     if prior is not None and w is not None:
-        from_prior = solve(dense_root(prior.weights), w - prior.loc, lower=True)
+        from_prior = solve(prior.weights.cholesky, w - prior.loc, lower=True)
         from_data = data.target - data.factor @ w
         squares += float(from_data @ from_data + from_prior @ from_prior) + 2 * prior.scale
         rows = data.count + 2 * prior.shape
     return StandardiseVariance(squares / rows, rows)
-
-
-def dense_root(prior: WeightPrior) -> Array:
-    """The lower Cholesky factor of the prior's covariance."""
-    return prior.root if prior.root.ndim == 2 else np.diag(prior.root)

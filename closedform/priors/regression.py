@@ -57,6 +57,11 @@ class WeightPrior(Frozen):
         """The variances, or the covariance matrix, in the shape of `root`."""
         return self.root @ self.root.T if self.root.ndim == 2 else self.root**2
 
+    @property
+    def cholesky(self) -> Array:
+        """The lower Cholesky factor of the covariance, once the prior has met data."""
+        return self.root if self.root.ndim == 2 else np.diag(self.root)
+
     def _matched(self, summary: RegressionSummary) -> Self:
         width = summary.width
         order = column_order(self.columns, summary.columns, "The prior")

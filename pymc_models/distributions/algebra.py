@@ -9,7 +9,7 @@ import numpy as np
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-LOG_TWO_PI = np.log(2 * np.pi)
+LOG_2PI = np.log(2 * np.pi)
 
 
 def whitener(chol: TensorVariable) -> TensorVariable:

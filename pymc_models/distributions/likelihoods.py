@@ -11,7 +11,7 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
 
-from pymc_models.distributions.algebra import LOG_TWO_PI, as_float, half_log_det, whitener
+from pymc_models.distributions.algebra import LOG_2PI, as_float, half_log_det, whitener
 from pymc_models.distributions.drawing import DrawnRV, standard_normal
 
 
@@ -19,14 +19,14 @@ def gaussian_log_likelihood(n: Any, centre: Any, root: Any, mean: Any, chol: Any
     """Of n rows with the average `centre` and the scatter root' root, under N(mean, chol chol')."""
     n, B = as_float(n), whitener(chol)
     squares = pt.square(B @ root.T).sum() + n * pt.square(B @ (mean - centre)).sum()
-    return -n * chol.shape[-1] * LOG_TWO_PI / 2 - n * half_log_det(chol) - squares / 2
+    return -n * chol.shape[-1] * LOG_2PI / 2 - n * half_log_det(chol) - squares / 2
 
 
 def regression_log_likelihood(n: Any, root: Any, w: Any, sd: Any) -> TensorVariable:
     """Of n rows for which [X t]' [X t] = root' root, under t ~ N(X w, sd² I)."""
     n, root = as_float(n), as_float(root)
     squares = pt.square(root[:, -1] - root[:, :-1] @ w).sum()
-    return -n * LOG_TWO_PI / 2 - n * pt.log(sd) - squares / (2 * sd**2)
+    return -n * LOG_2PI / 2 - n * pt.log(sd) - squares / (2 * sd**2)
 
 
 class GaussianRowsRV(DrawnRV):

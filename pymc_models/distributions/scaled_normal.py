@@ -6,7 +6,7 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
 
-from pymc_models.distributions.algebra import LOG_TWO_PI, as_float, half_log_det, whitener
+from pymc_models.distributions.algebra import LOG_2PI, as_float, half_log_det, whitener
 from pymc_models.distributions.drawing import DrawnRV, standard_normal
 from pymc_models.distributions.starting import start_or
 
@@ -40,5 +40,5 @@ class ScaledNormal(Continuous):
     def logp(value: Any, loc: Any, chol: Any, scale: Any) -> TensorVariable:
         d = loc.shape[-1]
         squares = pt.square(pt.matvec(whitener(chol), value - loc)).sum(axis=-1)
-        log_constant = -d * LOG_TWO_PI / 2 - half_log_det(chol) - d * pt.log(scale)
+        log_constant = -d * LOG_2PI / 2 - half_log_det(chol) - d * pt.log(scale)
         return log_constant - squares / (2 * scale**2)

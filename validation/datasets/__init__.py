@@ -55,6 +55,13 @@ def longley() -> pd.DataFrame:
     return _read("longley")
 
 
+def design_and_target(table: pd.DataFrame, target: str) -> tuple[pd.DataFrame, pd.Series]:
+    """X and t of the regression of one column on an intercept and all the others."""
+    X = table.drop(columns=target)
+    X.insert(0, "intercept", 1.0)
+    return X, table[target]
+
+
 def _read(name: str) -> pd.DataFrame:
     import pandas as pd  # Listing the problems must not wait for pandas.
 

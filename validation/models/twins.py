@@ -88,31 +88,25 @@ def _cases() -> Iterator[_Case]:
     yield _Case("iris, Jeffreys prior", lambda module: module.gaussian(setosa))
     yield _Case("iris, conjugate prior", lambda module: module.gaussian(virginica, prior=petals))
 
-    plant = _regression(datasets.stack_loss(), "stack_loss")
+    plant = datasets.design_and_target(datasets.stack_loss(), "stack_loss")
     yield _Case(
         "stack loss, known noise",
         lambda module: module.linear_regression(*plant, prior_variance=400, noise_variance=10),
         plant[0],
     )
-    households = _regression(datasets.engel(), "food_expenditure")
+    households = datasets.design_and_target(datasets.engel(), "food_expenditure")
     spending = closedform.NormalInverseGamma(variance=[10, 1e-4], shape=2, scale=1e4)
     yield _Case(
         "Engel, conjugate prior",
         lambda module: module.linear_regression_unknown_noise(*households, prior=spending),
         households[0],
     )
-    economy = _regression(datasets.longley(), "employed")
+    economy = datasets.design_and_target(datasets.longley(), "employed")
     yield _Case(
         "Longley, Jeffreys prior",
         lambda module: module.linear_regression_unknown_noise(*economy),
         economy[0],
     )
-
-
-def _regression(table: Any, response: str) -> tuple[Any, Any]:
-    X = table.drop(columns=response)
-    X.insert(0, "intercept", 1.0)
-    return X, table[response]
 
 
 def _check_case(case: _Case, false_alarm: float, draws: int, rng: np.random.Generator) -> Report:

@@ -118,19 +118,21 @@ def _iris(**label: Any) -> Problem:
 
 @_named("stack-loss", "Brownlee's stack loss on three inputs, with unknown noise")
 def _stack_loss(**label: Any) -> Problem:
-    return linear_regression_unknown_noise(*_design(datasets.stack_loss(), "stack_loss"), **label)
+    X, t = datasets.design_and_target(datasets.stack_loss(), "stack_loss")
+    return linear_regression_unknown_noise(X, t, **label)
 
 
 @_named("engel", "Engel's spending on food against income, with a proper prior on the noise")
 def _engel(**label: Any) -> Problem:
     prior = NormalInverseGamma(variance=[4, 1e-4], shape=2, scale=1e4)
-    X, t = _design(datasets.engel(), "food_expenditure")
+    X, t = datasets.design_and_target(datasets.engel(), "food_expenditure")
     return linear_regression_unknown_noise(X, t, prior=prior, **label)
 
 
 @_named("longley", "Longley's employment series, raw: nearly collinear and badly scaled")
 def _longley(**label: Any) -> Problem:
-    return linear_regression_unknown_noise(*_design(datasets.longley(), "employed"), **label)
+    X, t = datasets.design_and_target(datasets.longley(), "employed")
+    return linear_regression_unknown_noise(X, t, **label)
 
 
 def _correlations(size: int, rho: float) -> Array:
@@ -146,9 +148,3 @@ def _rows(count: int, width: int, rho: float) -> Array:
 def _targets(X: Array, noise: float = 1.0) -> Array:
     stream = np.random.RandomState(1)
     return X @ stream.standard_normal(X.shape[1]) + noise * stream.standard_normal(len(X))
-
-
-def _design(table: Any, response: str) -> tuple[Any, Any]:
-    inputs = table.drop(columns=response)
-    inputs.insert(0, "intercept", 1.0)
-    return inputs, table[response]

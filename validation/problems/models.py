@@ -12,8 +12,8 @@ import numpy as np
 import closedform
 from closedform import NormalInverseGamma, NormalInverseWishart, priors
 from closedform.inputs import Array
-from validation.problems.densities.gaussian import Factor, UnknownCovariance
-from validation.problems.densities.regression import GaussianFactor, KnownNoise, UnknownNoise
+from validation.problems.densities.gaussian import CovarianceFactor, UnknownCovariance
+from validation.problems.densities.regression import KnownNoise, UnknownNoise, WeightFactor
 from validation.problems.problem import Problem
 
 if TYPE_CHECKING:
@@ -40,7 +40,9 @@ def gaussian(
     Problem(name='mine', dim=5, description='')
     """
     summary, matched = priors.gaussian_arguments(X, prior)
-    density = UnknownCovariance(Factor.prior(matched, summary.width), Factor.likelihood(summary))
+    density = UnknownCovariance(
+        CovarianceFactor.prior(matched, summary.width), CovarianceFactor.likelihood(summary)
+    )
     return _problem("gaussian", summary, {"prior": prior}, density, name, description)
 
 
@@ -61,8 +63,8 @@ def linear_regression(
         "prior_mean": prior_mean,
     }
     summary, weights, variance = priors.regression_arguments(X, t, **arguments)
-    prior = GaussianFactor.flat(summary.width) if weights.is_flat else GaussianFactor.prior(weights)
-    density = KnownNoise(prior, GaussianFactor.likelihood(summary, variance))
+    prior = WeightFactor.flat(summary.width) if weights.is_flat else WeightFactor.prior(weights)
+    density = KnownNoise(prior, WeightFactor.likelihood(summary, variance))
     return _problem("linear_regression", summary, arguments, density, name, description)
 
 
@@ -76,13 +78,13 @@ def linear_regression_unknown_noise(
 ) -> Problem:
     """The problem of `closedform.linear_regression_unknown_noise`. Its vector is w, then log σ²."""
     summary, matched = priors.unknown_noise_arguments(X, t, prior)
-    likelihood = GaussianFactor.likelihood(summary, 1.0)
+    likelihood = WeightFactor.likelihood(summary, 1.0)
     if isinstance(matched, NormalInverseGamma):
         a, b = matched.shape, matched.scale
-        weights = GaussianFactor.prior(matched.weights)
+        weights = WeightFactor.prior(matched.weights)
         density = UnknownNoise(weights, likelihood, a, b, a * math.log(b) - math.lgamma(a))
     else:
-        flat = GaussianFactor.flat(summary.width)
+        flat = WeightFactor.flat(summary.width)
         density = UnknownNoise(flat, likelihood, matched.exponent / 2 - 1, 0.0, 0.0)
     model = "linear_regression_unknown_noise"
     return _problem(model, summary, {"prior": prior}, density, name, description)

@@ -179,7 +179,7 @@ def test_the_twins_pass_with_exact_beside_sampled_values():
 
 
 def test_the_twins_fail_on_a_wrong_marginal_likelihood(monkeypatch):
-    monkeypatch.setattr(likelihoods, "LOG_TWO_PI", np.float64(1.8379))
+    monkeypatch.setattr(likelihoods, "LOG_2PI", np.float64(1.8379))
     report = check_twins(false_alarm=1e-4, seed=1)
     assert [part.verdict for part in report.parts] == ["pass", "fail", "fail", "fail", "pass"]
     assert {finding.kind for part in report.parts for finding in part.findings} == {"evidence"}

@@ -16,14 +16,14 @@ from scipy.special import multigammaln
 
 from closedform import GaussianSummary, NormalInverseWishart
 from closedform.distributions import batches
+from closedform.distributions.log_gamma import LOG_2PI
 from closedform.inputs import Array
 from closedform.priors import ImproperGaussianPrior
 from validation.problems.densities.guards import quiet, zero_where_undefined
-from validation.problems.densities.regression import LOG_2PI
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class CovarianceFactor:
     """c |V|^(-power/2) exp(-weight (m - centre)' V⁻¹ (m - centre) / 2 - tr(V⁻¹ R R') / 2).
 
     The likelihood and each prior have this form. R is `root`, and log c is `log_constant`.
@@ -56,8 +56,8 @@ class Factor:
 class UnknownCovariance:
     """The density of (m, V), carried over to the unconstrained vector."""
 
-    prior: Factor
-    likelihood: Factor
+    prior: CovarianceFactor
+    likelihood: CovarianceFactor
 
     @cached_property
     def d(self) -> int:

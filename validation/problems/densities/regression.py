@@ -14,15 +14,14 @@ from numpy.typing import ArrayLike
 from scipy.linalg import solve_triangular
 
 from closedform import RegressionSummary
+from closedform.distributions.log_gamma import LOG_2PI
 from closedform.inputs import Array
 from closedform.priors import WeightPrior
 from validation.problems.densities.guards import quiet, zero_where_undefined
 
-LOG_2PI = math.log(2 * math.pi)
-
 
 @dataclass(frozen=True, eq=False)
-class GaussianFactor:
+class WeightFactor:
     """The density of `count` standard normals whose sum of squares is ||A w - b||².
 
     `log_jacobian` takes it from the standard normals to the quantities that they scale.
@@ -44,7 +43,7 @@ class GaussianFactor:
     @classmethod
     def prior(cls, weights: WeightPrior) -> Self:
         """N(w | loc, L L'), so that A is the inverse of L."""
-        L = weights.root if weights.root.ndim == 2 else np.diag(weights.root)
+        L = weights.cholesky
         A = solve_triangular(L, np.eye(len(L)), lower=True)
         return cls(A, A @ weights.loc, len(L), -float(np.log(L.diagonal()).sum()))
 
@@ -68,8 +67,8 @@ class GaussianFactor:
 class KnownNoise:
     """The vector is w itself."""
 
-    prior: GaussianFactor
-    likelihood: GaussianFactor
+    prior: WeightFactor
+    likelihood: WeightFactor
 
     @property
     def dim(self) -> int:
@@ -100,8 +99,8 @@ class UnknownNoise:
     The prior of σ² is exp(`log_constant`) (σ²)^-(`shape` + 1) exp(-`scale` / σ²).
     """
 
-    prior: GaussianFactor
-    likelihood: GaussianFactor
+    prior: WeightFactor
+    likelihood: WeightFactor
     shape: float
     scale: float
     log_constant: float
