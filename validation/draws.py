@@ -13,6 +13,7 @@ from closedform import InputError
 from validation.statistics.scores import Kind
 
 type AxisLabels = tuple[tuple[str, ...] | None, ...]
+type Arrays = dict[str, NDArray[Any]]
 
 # Where two hold the same name, the last counts.
 _GROUPS_OF_DRAWS = ("posterior_predictive", "predictions", "posterior")
@@ -74,6 +75,34 @@ class Draws:
     def __repr__(self) -> str:
         shapes = "".join(f"{name}: {np.shape(value)}, " for name, value in self.values.items())
         return f"Draws({shapes}kind={self.kind!r})"
+
+
+def pooled(draws: Draws) -> Arrays:
+    """Each variable with its chain and draw axes joined."""
+    return {name: array.reshape(-1, *array.shape[2:]) for name, array in draws.values.items()}
+
+
+def select(values: Arrays, which: slice | NDArray[Any]) -> Arrays:
+    """Some of the draws, in double precision."""
+    return {name: np.asarray(array[which], dtype=float) for name, array in values.items()}
+
+
+def pieces(values: Arrays) -> list[slice]:
+    """Runs of draws small enough that whitening them takes little memory."""
+    size = len(next(iter(values.values())))
+    step = max(2048, 2**18 * size // sum(array.size for array in values.values()))
+    return [slice(start, start + step) for start in range(0, size, step)]
+
+
+def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
+    """Importance weights with mean 1, shaped (chain, draw)."""
+    if draws.log_weights is None:
+        return None
+    # Each particle run has a normalising constant of its own.
+    axis = 1 if draws.kind == "particles" else None
+    log_weights = np.asarray(draws.log_weights)
+    weights = np.exp(log_weights - log_weights.max(axis=axis, keepdims=True))
+    return (weights / weights.mean(axis=axis, keepdims=True)).astype(np.float32)
 
 
 def moves(values: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:

@@ -26,7 +26,8 @@ from validation.targets import as_target
 # The range of levels at which the false alarms of one run have been measured.
 _MEASURED_LEVELS = (0.001, 0.01)
 _LARGEST_GROWTH = 8
-_OUTLIER_SHARE = 0.01
+# Of the false-alarm rate, for faults that fail at once.
+_CERTAIN_SHARE = 0.01
 # A p-value below this is no bad luck, even if it is wrong by a factor of a million.
 _BEYOND_CHANCE = 1e-12
 
@@ -86,7 +87,7 @@ def check_sequential(
         raise InputError(f"resolution must be above the tolerance, {tolerance}; got {resolution}.")
     # Runs at least double, which bounds how many of them can open a streak of fails.
     openings = math.ceil(math.log2(max_draws / draws)) + 1
-    needed, level = streak_rule(false_alarm * (1 - _OUTLIER_SHARE), openings)
+    needed, level = streak_rule(false_alarm * (1 - _CERTAIN_SHARE), openings)
     most_runs = openings + needed - 1
     rng = as_generator(seed)
     history: list[tuple[int, Report]] = []
@@ -101,7 +102,7 @@ def check_sequential(
         history.append((draws, replace(report, draws=None)))  # Long runs take much memory.
         streak = streak + 1 if report.verdict == Verdict.FAIL else 0
         certain = any(
-            _is_certain(f, false_alarm * _OUTLIER_SHARE / most_runs) for f in report.findings
+            _is_certain(f, false_alarm * _CERTAIN_SHARE / most_runs) for f in report.findings
         )
         if report.verdict == Verdict.PASS or streak == needed or certain:
             break

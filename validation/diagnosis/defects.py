@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.draws import Draws, moves
+from validation.draws import Arrays, Draws, moves, normalised_weights, pieces, pooled, select
 from validation.reports import formatting
 from validation.reports.record import Finding
 from validation.statistics.battery import OUTLIER_SHARE
@@ -17,7 +17,6 @@ from validation.statistics.repeats import Repeats
 from validation.statistics.scores import Scores
 from validation.targets import Target
 from validation.targets.rounding import blurred, relative_precision
-from validation.targets.scoring import Arrays, normalised_weights, pieces, pooled, select
 
 _MOST_ROUNDED_OUT = 1000
 _LEAST_WEIGHT = 0.1

@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from validation.diagnosis.analysis import Analysis
+from validation.draws import pieces
 from validation.reports.record import Row
-from validation.targets.scoring import pieces
 
 
 def comparison_rows(analysis: Analysis) -> tuple[Row, ...]:

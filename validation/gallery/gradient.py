@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
+from closedform.inputs import Array
 from validation.gallery.bug import bug
 from validation.gallery.stage import (
     REGRESSION,
-    Array,
     Output,
     accept,
     gradient,

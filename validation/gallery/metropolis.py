@@ -4,12 +4,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import stats
 
+from closedform.inputs import Array
 from validation.draws import Draws
 from validation.gallery.bug import bug
 from validation.gallery.stage import (
     PRIOR_VARIANCE,
     REGRESSION,
-    Array,
     Output,
     accept,
     log_density,

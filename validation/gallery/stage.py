@@ -10,11 +10,10 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 import closedform
+from closedform.inputs import Array
 
-type Array = NDArray[np.float64]
 type Output = tuple[Any, Any]
 
 _WARM_UP = 200

@@ -12,13 +12,12 @@ from scipy import stats
 
 from closedform import InputError
 from closedform.quoting import listing
-from validation.draws import Draws, as_draws
+from validation.draws import Draws, as_draws, normalised_weights, pooled
 from validation.plots.simulated import SimulatedLaw, exact_draws
 from validation.plots.style import caption
 from validation.reports.content import rows_by_concern, walk
 from validation.reports.record import Report
 from validation.targets import Coordinate, Target, align, as_target
-from validation.targets.scoring import normalised_weights, pooled
 
 _LEVELS = np.array([0.001, 0.25, 0.5, 0.75, 0.999])
 

@@ -13,9 +13,8 @@ from scipy import special
 
 import closedform
 from closedform import InputError
+from closedform.inputs import Array
 from validation.targets.rounding import grid_step, relative_precision
-
-type Floats = NDArray[np.float64]
 
 # SciPy's two interfaces name the same functions differently.
 _NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
@@ -51,7 +50,7 @@ class Marginals:
     law: Any
     entry: tuple[int, ...] | None = None
 
-    def _call(self, method: str, *x: ArrayLike) -> Floats:
+    def _call(self, method: str, *x: ArrayLike) -> Array:
         function = getattr(self.law, method, None) or getattr(self.law, _NEWER_NAMES[method])
         if self.entry is None:
             return np.asarray(function(*x), dtype=float)
@@ -80,22 +79,22 @@ class Marginals:
     def marginal(self, index: tuple[int, ...]) -> Marginals:
         return replace(self, entry=tuple(index))
 
-    def mean(self) -> Floats:
+    def mean(self) -> Array:
         return self._call("mean")
 
-    def var(self) -> Floats:
+    def var(self) -> Array:
         return self._call("var")
 
-    def cdf(self, x: ArrayLike) -> Floats:
+    def cdf(self, x: ArrayLike) -> Array:
         return self._call("cdf", x)
 
-    def quantile(self, q: ArrayLike) -> Floats:
+    def quantile(self, q: ArrayLike) -> Array:
         return self._call("ppf", q)
 
-    def logpdf(self, x: ArrayLike) -> Floats:
+    def logpdf(self, x: ArrayLike) -> Array:
         return self._call("logpmf" if self.discrete else "logpdf", x)
 
-    def unwound(self, x: Floats) -> Floats:
+    def unwound(self, x: Array) -> Array:
         """Angles brought to within half a turn of their centre. Other values stay as they are."""
         if getattr(getattr(self.law, "dist", None), "name", None) != "vonmises":
             return x
@@ -103,14 +102,14 @@ class Marginals:
         with np.errstate(invalid="ignore"):
             return x - 2 * np.pi * np.floor(self.cdf(x))
 
-    def in_support(self, x: Floats) -> NDArray[np.bool_]:
+    def in_support(self, x: Array) -> NDArray[np.bool_]:
         low, high = self.law.support()
         inside = np.isfinite(x) & (x >= low) & (x <= high)
         if self.discrete:
             inside &= self.logpdf(np.where(inside, x, self.quantile(0.5))) > -np.inf
         return inside.all(axis=tuple(range(x.ndim - len(self.event_shape), x.ndim)))
 
-    def marginal_whiten(self, x: Floats) -> Floats:
+    def marginal_whiten(self, x: Array) -> Array:
         below, above = self.cdf(x), self._call("sf", x)
         if (undefined := np.isnan(below + above) & np.isfinite(x)).any():
             raise InputError(
@@ -133,12 +132,12 @@ class Marginals:
         z = np.where(below < above, z, -z)
         return z.reshape(*x.shape[: x.ndim - len(self.event_shape)], -1)
 
-    def unwhiten(self, z: Floats) -> Floats:
+    def unwhiten(self, z: Array) -> Array:
         z = z.reshape(*z.shape[:-1], *self.event_shape)
         tail = special.ndtr(-np.abs(z))
         return np.where(z < 0, self.quantile(tail), self._call("isf", tail))
 
 
-def _uniforms(x: Floats) -> Floats:
+def _uniforms(x: Array) -> Array:
     # Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them.
     return np.random.default_rng(zlib.crc32(x.tobytes())).random(x.shape)

@@ -4,49 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.draws import Draws, moves
+from validation.draws import Arrays, Draws, moves, normalised_weights, pieces, pooled, select
 from validation.statistics.repeats import Repeats, find_repeats
 from validation.statistics.scores import Scores
 from validation.targets.rounding import blurred, relative_precision
 from validation.targets.target import Target
 
-type Arrays = dict[str, NDArray[Any]]
-
 _PROBE_DRAWS = 128
 _SHRINK = 0.01
 _LEVELS = (np.arange(2000) + 0.5) / 2000
-
-
-def pooled(draws: Draws) -> Arrays:
-    """Each variable with its chain and draw axes joined."""
-    return {name: array.reshape(-1, *array.shape[2:]) for name, array in draws.values.items()}
-
-
-def select(values: Arrays, which: slice | NDArray[Any]) -> Arrays:
-    return {name: np.asarray(array[which], dtype=float) for name, array in values.items()}
-
-
-def pieces(values: Arrays) -> list[slice]:
-    """Runs of draws small enough that whitening them takes little memory."""
-    size = len(next(iter(values.values())))
-    step = max(2048, 2**18 * size // sum(array.size for array in values.values()))
-    return [slice(start, start + step) for start in range(0, size, step)]
-
-
-def normalised_weights(draws: Draws) -> NDArray[np.float32] | None:
-    if draws.log_weights is None:
-        return None
-    # Each particle run has a normalising constant of its own.
-    axis = 1 if draws.kind == "particles" else None
-    log_weights = np.asarray(draws.log_weights)
-    weights = np.exp(log_weights - log_weights.max(axis=axis, keepdims=True))
-    return (weights / weights.mean(axis=axis, keepdims=True)).astype(np.float32)
 
 
 def to_scores(draws: Draws, target: Target) -> tuple[Scores, Repeats]:

@@ -19,8 +19,8 @@ _CHAIN_NAMES = ("chain", ".chain", "chain__", "chain_id", "chain id", "chains", 
 _DRAW_NAMES = ("draw", ".iteration", "iteration", "iter", "iter__", ".draw", "draw__")
 
 
-def read_rows(source: Source) -> Sheet:
-    """The rows of a file of draws."""
+def sheet_of_draws(source: Source) -> Sheet:
+    """A file of draws, with its chains' labels kept as text."""
     return read_sheet(source, labels=_CHAIN_NAMES)
 
 

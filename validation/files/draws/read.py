@@ -17,7 +17,7 @@ from validation.files import limits
 from validation.files.delimited.source import Header, Source
 from validation.files.draws.conventions import Choose
 from validation.files.draws.npz import read_npz
-from validation.files.draws.plain_csv import read_rows, to_draws
+from validation.files.draws.plain_csv import sheet_of_draws, to_draws
 from validation.files.draws.renaming import Renaming
 from validation.files.draws.stan_csv import is_stan, read_stan
 
@@ -102,7 +102,7 @@ def _read_file(source: Source, choose: Choose, warmup: int) -> Draws:
         return _read_binary(path, choose, warmup)
     if is_stan(source):
         return read_stan(source, choose, warmup)
-    return to_draws(read_rows(source), choose, warmup)
+    return to_draws(sheet_of_draws(source), choose, warmup)
 
 
 def _read_binary(path: Path, choose: Choose, warmup: int) -> Draws:

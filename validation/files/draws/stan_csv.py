@@ -10,7 +10,7 @@ from closedform import InputError
 from validation.draws import Draws
 from validation.files.delimited.source import Source
 from validation.files.draws.conventions import Choose
-from validation.files.draws.plain_csv import read_rows, to_draws
+from validation.files.draws.plain_csv import sheet_of_draws, to_draws
 
 _SIGNATURE = re.compile(r"^#\s*stan_version_major\s*=", re.MULTILINE)
 _SETTING = re.compile(r"^#\s*(\w+) *= *(\w+)", re.MULTILINE)
@@ -32,7 +32,7 @@ def read_stan(source: Source, choose: Choose, warmup: int) -> Draws:
             "Use method=sample. To judge an approximation, save its draws alone as a plain CSV."
         )
     saved_warmup, kept = _expected_rows(settings, path)
-    sheet = read_rows(source)
+    sheet = sheet_of_draws(source)
     if len(sheet.rows) != saved_warmup + kept:
         raise InputError(
             f"{path} has {len(sheet.rows):,} rows, but its settings promise {saved_warmup:,} of "

@@ -6,13 +6,12 @@ import numpy as np
 from pytensor.graph.traversal import ancestors
 
 from closedform.inputs import InputError, column_order
+from validation.draws import Arrays
 from validation.models.gap import NotComparable
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.graphs.interpreter import disturb
 from validation.targets import Target, Whitening
 from validation.targets.scipy_laws import Marginals
-
-type Values = dict[str, np.ndarray]
 
 _MOST_DIMENSIONS = 500
 _JACOBIAN_ENTRIES = 2**22
@@ -47,7 +46,7 @@ class Chart:
         self.entries.sort(key=lambda entry: self.names.index(entry[0]))
         self._inside = exact.unwhiten(np.zeros((1, self.dim)))
 
-    def values(self, points: np.ndarray, rng: np.random.Generator | None = None) -> Values:
+    def values(self, points: np.ndarray, rng: np.random.Generator | None = None) -> Arrays:
         """The named variables, in the exact answer's shapes and order."""
         values = {}
         for name, function in self._functions.items():
@@ -86,7 +85,7 @@ class Chart:
         z = joint.whiten(safe) if joint else self.exact.scores(safe)[:, -self.dim :]
         return np.where(inside[:, None], z, np.nan)
 
-    def exact_logpdf(self, values: Values) -> np.ndarray:
+    def exact_logpdf(self, values: Arrays) -> np.ndarray:
         inside, safe = self._within_support(values)
         joint: Any = self.exact.joint
         [name, *_] = self.names
@@ -105,7 +104,7 @@ class Chart:
         mildest = np.argmin(np.abs(scores[:, entry]))
         return f"{self.exact.label(*self.entries[entry])} = {coordinates[mildest, entry]:.4g}"
 
-    def _within_support(self, values: Any) -> tuple[np.ndarray, Values]:
+    def _within_support(self, values: Any) -> tuple[np.ndarray, Arrays]:
         inside = np.logical_and.reduce(list(self.exact.in_support(values).values()))
         safe = {name: np.array(values[name]) for name in self.names}
         for name, value in safe.items():
