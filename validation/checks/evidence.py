@@ -83,7 +83,8 @@ def check_evidence(
     lower_error = math.hypot(error, allowance * (2 / df) ** 0.5)
     scores = (bias - tolerance) / error, (-bias - tolerance - allowance) / lower_error
     p_value = min(6 * float(special.stdtr(df, -max(scores))), 1.0)
-    if spread > LARGEST_SPREAD and (bias > 0 or p_value > false_alarm or -bias < spread**2 * 2):
+    grossly_low = p_value <= false_alarm and -bias >= 4 * allowance
+    if spread > LARGEST_SPREAD and not grossly_low:
         reason = (
             f"The estimates vary too much (sd {spread:.2g}) for their bias to be known. "
             "Use more particles in each run."

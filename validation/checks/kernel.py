@@ -219,6 +219,8 @@ def _memory(target: Target, start: Values, end: Values) -> float:
     pairs += [(start[name], end[name]) for name in start if target.is_discrete(name)]
     still = [(start[name] == end[name]).reshape(len(before), -1).all(axis=1) for name in start]
     frozen = np.logical_and.reduce(still).mean()
+    # More than `_MOST_FROZEN` of chains still at their start is too much memory. A discrete
+    # chain comes back to its start by chance, so there it takes all of them.
     memories = [frozen == 1 if target.all_discrete else frozen / _MOST_FROZEN * LARGEST_MEMORY]
     # The entries of a SciPy law with array parameters start independent, so they are a block too.
     for block in target.block_slices or (slice(None),):

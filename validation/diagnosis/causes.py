@@ -42,9 +42,8 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
                 "shuffled apart from each other."
             )
     scale = max((abs(f.error or 0) for f in findings if f.kind == "scale"), default=0)
-    if findings[0].kind in ("location", "scale", "correlation") and 5 * scale > abs(
-        findings[0].error or 0
-    ):
+    scale_matters = 5 * scale > abs(findings[0].error or 0)
+    if scale_matters and findings[0].kind in ("location", "scale", "correlation"):
         if np.quantile(analysis.ratios, 0.9) < 1 and np.median(analysis.ratios) < 0.99:
             return (
                 "Too narrow in every direction: a term of the density counted twice, or an "

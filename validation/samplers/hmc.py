@@ -6,13 +6,14 @@ from closedform.inputs import Array
 from validation.problems import Problem
 from validation.samplers.warm_up import spread
 
+CHAINS = 8
 TARGET_ACCEPTANCE = 0.9
 MAX_LEAPFROG_STEPS = 32
 
 
-def sample(problem: Problem, draws: int, rng: np.random.Generator, *, chains: int = 8) -> Array:
+def sample(problem: Problem, draws: int, rng: np.random.Generator) -> Array:
     """Return unconstrained points shaped (chain, draw, dim)."""
-    x = problem.starts(chains, rng)
+    x = problem.starts(CHAINS, rng)
     shape = np.diag(x.std(axis=0))
     size = 0.1
     for steps in (50, 50, 100, 100, 200):
@@ -21,7 +22,7 @@ def sample(problem: Problem, draws: int, rng: np.random.Generator, *, chains: in
         shape = spread(path[:, steps // 2 :])
     path, size = _tune(problem, x, shape, size, 100, rng)
     x = path[:, -1]
-    path = np.empty((chains, draws, problem.dim))
+    path = np.empty((CHAINS, draws, problem.dim))
     for draw in range(draws):
         x, _ = transition(problem, x, shape, size, rng)
         path[:, draw] = x

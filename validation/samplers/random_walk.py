@@ -6,13 +6,14 @@ from closedform.inputs import Array
 from validation.problems import Problem
 from validation.samplers.warm_up import spread
 
+CHAINS = 8
 # Roberts, Gelman and Gilks (1997): the best rate for a Gaussian in many dimensions.
 TARGET_ACCEPTANCE = 0.234
 
 
-def sample(problem: Problem, draws: int, rng: np.random.Generator, *, chains: int = 8) -> Array:
+def sample(problem: Problem, draws: int, rng: np.random.Generator) -> Array:
     """Return unconstrained points shaped (chain, draw, dim)."""
-    x = problem.starts(chains, rng)
+    x = problem.starts(CHAINS, rng)
     shape = np.diag(x.std(axis=0))
     size = 2.38 / np.sqrt(problem.dim)
     # A random walk needs steps in proportion to the dimension to cross the posterior once.
