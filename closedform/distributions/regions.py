@@ -19,13 +19,13 @@ class Ellipsoid(Frozen):
 
     Attributes
     ----------
-    centre : ndarray
+    center : ndarray
     probability : float
     radius : float
         The Mahalanobis distance of the boundary, under the covariance or the T's shape.
     """
 
-    centre: Array
+    center: Array
     probability: float
     radius: float
     _law: "Elliptical"
@@ -36,7 +36,7 @@ class Ellipsoid(Frozen):
             squared = 2 * special.gammaincinv(law.dim / 2, probability)
         else:
             squared = law.dim * special.fdtri(law.dim, law.df, probability)
-        self._set(centre=law.loc, probability=probability, radius=float(np.sqrt(squared)), _law=law)
+        self._set(center=law.loc, probability=probability, radius=float(np.sqrt(squared)), _law=law)
 
     def contains(self, x: Any) -> NDArray[np.bool_]:
         """Say which points lie in the region."""
@@ -52,7 +52,7 @@ class Ellipsoid(Frozen):
             )
         angles = np.linspace(0, 2 * np.pi, as_count(points, "points", minimum=3))
         circle = self.radius * np.array([np.cos(angles), np.sin(angles)])
-        return self.centre + self._law._root.apply(circle).T
+        return self.center + self._law._root.apply(circle).T
 
     def __repr__(self) -> str:
-        return self._describe("centre", "probability", "radius")
+        return self._describe("center", "probability", "radius")

@@ -147,9 +147,9 @@ def test_a_region_holds_its_probability(df):
     for inside in (law.region(0.8).contains(x), pair.region(0.8).contains(x[:, [2, 0]])):
         assert stats.binomtest(int(inside.sum()), len(x), 0.8).pvalue > 1e-6  # The false alarms.
     region = pair.region(0.8)
-    spokes = region.boundary(20) - region.centre
-    assert region.contains(region.centre + 0.999 * spokes).all()
-    assert not region.contains(region.centre + 1.001 * spokes).any()
+    spokes = region.boundary(20) - region.center
+    assert region.contains(region.center + 0.999 * spokes).all()
+    assert not region.contains(region.center + 1.001 * spokes).any()
 
 
 def test_rotating_independent_gaussians():

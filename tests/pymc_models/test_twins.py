@@ -44,7 +44,7 @@ def test_density_differs_from_the_exact_one_by_the_log_evidence(name):
 @pytest.mark.parametrize("name", marked(AWKWARD))
 def test_density_passes_on_awkward_data(name):
     model, exact = AWKWARD[name](pymc_models), AWKWARD[name](closedform)
-    validation.assert_passed(validation.check_density(model, exact, normalised=True))
+    validation.assert_passed(validation.check_density(model, exact, normalized=True))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_density_passes_on_awkward_data(name):
     ],
 )
 def test_a_summary_serves_as_data(case):
-    assert validation.check_density(case(pymc_models), case(closedform), normalised=True)
+    assert validation.check_density(case(pymc_models), case(closedform), normalized=True)
 
 
 def test_columns_become_coordinates_and_priors_are_matched_by_name():

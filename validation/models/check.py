@@ -57,7 +57,7 @@ def check(
     chains: int = 4,
     seed: Seed = None,
     sampler: Callable[..., Any] | None = None,
-    normalised: bool | None = None,
+    normalized: bool | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check a PyMC model against an exact answer: its density first, and then draws from it.
@@ -77,7 +77,7 @@ def check(
         Called in the model's context as ``sampler(draws=, chains=, random_seed=)``, such as
         `pm.sample_smc` or ``functools.partial(pm.sample, nuts_sampler="numpyro")``. The default
         is nutpie's NUTS, compiled once for all models that differ only in their numbers.
-    normalised
+    normalized
         As for `check_density`.
     progress
         Called as ``progress(label, done, total)``.
@@ -107,7 +107,7 @@ def check(
 
     if progress:
         progress("checking the density", 0, 1)
-    density = check_density(space, target, normalised=normalised)
+    density = check_density(space, target, normalized=normalized)
     seconds = []
 
     def run(count: int, rng: np.random.Generator) -> Any:

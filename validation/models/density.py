@@ -23,7 +23,7 @@ _RESOLVED_SHARE = 0.8
 
 @one_thread_at_a_time()
 def check_density(
-    model: pm.Model | UnconstrainedModel, exact: Any, *, normalised: bool | None = None
+    model: pm.Model | UnconstrainedModel, exact: Any, *, normalized: bool | None = None
 ) -> Report:
     """Check that a PyMC model has the exact posterior, without sampling or compiling.
 
@@ -33,7 +33,7 @@ def check_density(
         Any PyMC model. The variables that `exact` names may be free or Deterministics.
     exact
         A posterior, or a mapping from one name to its distribution, ours or SciPy's.
-    normalised
+    normalized
         Whether the model must also give the exact marginal likelihood. By default it must,
         unless it has an improper prior, a Potential or a custom density, or observes more or
         fewer numbers than `exact` did.
@@ -70,12 +70,12 @@ def check_density(
     try:
         with np.errstate(all="ignore"):
             chart = Chart(space, target)
-            return _judge(chart, survey(chart), normalised)
+            return _judge(chart, survey(chart), normalized)
     except NotComparable as reason:
         return _inconclusive(str(reason))
 
 
-def _judge(chart: Chart, found: Survey, normalised: bool | None) -> Report:
+def _judge(chart: Chart, found: Survey, normalized: bool | None) -> Report:
     findings, cause = support_findings(chart, found), None
     if not found.measured.is_constant():
         finding, cause = describe_gap(chart, found)
@@ -112,7 +112,7 @@ def _judge(chart: Chart, found: Survey, normalised: bool | None) -> Report:
         ),
         notes=(f"Rounding is too coarse at {skipped} more points.",) if skipped else (),
     )
-    return judge_constant(report, chart, fine, normalised)
+    return judge_constant(report, chart, fine, normalized)
 
 
 def _inconclusive(reason: str) -> Report:

@@ -111,7 +111,7 @@ def _cases() -> Iterator[_Case]:
 
 def _check_case(case: _Case, false_alarm: float, draws: int, rng: np.random.Generator) -> Report:
     model, exact = case.fit(pymc_models), case.fit(closedform)
-    report = check(model, exact, false_alarm=false_alarm, draws=draws, seed=rng, normalised=True)
+    report = check(model, exact, false_alarm=false_alarm, draws=draws, seed=rng, normalized=True)
     density, sampled = report.parts
     parts = [density, replace(sampled, name="posterior")]
     if report.draws is not None:

@@ -100,7 +100,7 @@ def run_suite(
         chosen = select(problems)
         for problem in chosen:
             require_comparable_size(as_target(problem.exact), draws)
-        settings = replace(settings, false_alarm=false_alarm / len(chosen))
+        settings = replace(settings, false_alarm=as_false_alarm(false_alarm / len(chosen)))
         if executor is None:
             rows = []
             for done, problem in enumerate(chosen):

@@ -232,14 +232,14 @@ class TestConstant:
         report = check_density(model, REGRESSION)
         assert report
         assert "+1e-06" in report.notes[0]
-        assert check_density(model, REGRESSION, normalised=True).verdict == "fail"
+        assert check_density(model, REGRESSION, normalized=True).verdict == "fail"
 
     def test_a_normalised_model_fails_but_its_posterior_is_said_to_be_right(self):
         model = by_hand.regression(noise_sd=2 * 0.3**0.5, X=2 * X, t=2 * T)
         report = failure(model, REGRESSION, "evidence")
         assert "posterior is right" in report.summary
         assert report.findings[0].size == pytest.approx(-len(T) * np.log(2))
-        assert check_density(model, REGRESSION, normalised=False)
+        assert check_density(model, REGRESSION, normalized=False)
 
     def test_with_no_data_it_shows_a_distant_second_mode(self):
         with pm.Model() as model:

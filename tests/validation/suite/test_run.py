@@ -224,3 +224,8 @@ def test_standstills_come_back_in_their_places(time_limit):
     [row] = run_suite(lambda *_: points, problem, time_limit=time_limit).parts
     for name, expected in problem.constrain(points).items():
         np.testing.assert_allclose(row.draws.values[name], expected, rtol=1e-13)
+
+
+def test_a_share_of_the_rate_that_is_too_small_is_refused_before_sampling():
+    with pytest.raises(InputError, match="between 1e-15"):
+        run_suite(exact, false_alarm=2e-15, time_limit=None)

@@ -18,7 +18,7 @@ _EVIDENCE = "log marginal likelihood"
 
 
 def judge_constant(
-    passed: Report, chart: Chart, measured: Measurement, normalised: bool | None
+    passed: Report, chart: Chart, measured: Measurement, normalized: bool | None
 ) -> Report:
     """Amend the report on a model whose gap is constant."""
     model, posterior = chart.model.model, chart.exact.joint
@@ -26,7 +26,7 @@ def judge_constant(
     constant, error = float(measured.gap[best]), float(measured.total_error[best])
     excuse = {None: _why_unnormalised(chart), True: None, False: "is declared unnormalised"}
     if not model.observed_RVs and not model.potentials:
-        if excuse[normalised] or abs(constant) <= error or _restricts_a_variable(model):
+        if excuse[normalized] or abs(constant) <= error or _restricts_a_variable(model):
             return passed
         return _mass_elsewhere(constant)
     if not getattr(posterior, "has_evidence", False):
@@ -35,7 +35,7 @@ def judge_constant(
             "The exact answer has no marginal likelihood to compare the constant with, so a "
             "second mode far from the posterior could go unseen.",
         )
-    return _against_evidence(passed, constant, error, posterior, excuse[normalised])
+    return _against_evidence(passed, constant, error, posterior, excuse[normalized])
 
 
 def _against_evidence(
@@ -63,7 +63,7 @@ def _against_evidence(
         findings=(Finding(kind="evidence", subject=_EVIDENCE, message=message, size=excess),),
         likely_cause=(
             "A normalising constant is wrong, the data were rescaled or summarised, or the prior "
-            "differs far from the posterior. If only the posterior matters, pass normalised=False."
+            "differs far from the posterior. If only the posterior matters, pass normalized=False."
         ),
     )
 
