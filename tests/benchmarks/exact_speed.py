@@ -1,8 +1,5 @@
 """The exact answers against the fastest or best-known way to get each of them otherwise."""
 
-import subprocess
-import sys
-
 import numpy as np
 from conjugate.distributions import NormalInverseGamma
 from conjugate.models import linear_regression as conjugate_regression
@@ -105,16 +102,6 @@ def gaussian_fit(X):
     return race(work, lambda: closedform.gaussian(X), "np.cov", lambda: np.cov(X.T), target=1.5)
 
 
-def start_up(repeats):
-    def importing(module):
-        return lambda: subprocess.run([sys.executable, "-c", f"import {module}"], check=True)
-
-    ours, theirs = importing("closedform"), importing("scipy.stats")
-    return race(
-        "`import closedform`", ours, "`import scipy.stats`", theirs, target=1, repeats=repeats
-    )
-
-
 def main():
     quick = is_quick(__doc__)
     shrink, rng = (20 if quick else 1), np.random.default_rng(0)
@@ -130,7 +117,6 @@ def main():
         t_density(3, many, rng),
         t_density(10, many, rng),
         gaussian_fit(rng.standard_normal((many, 20))),
-        start_up(1 if quick else 5),
     ]
     print(ratio_table(ratios))
     print(f"\nExtra memory of the first regression: {memory:.2%} of X (target: under 25%).")

@@ -1,8 +1,6 @@
-"""Time the command's start, file reading, plots and reports at small, usual and large sizes."""
+"""Time file reading, plots and reports at small, usual and large sizes."""
 
 import io
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -22,10 +20,6 @@ SIZES = {"small": (100, 2), "usual": (1000, 50), "10x draws": (10_000, 50), "10x
 QUICK_SIZES = {"small": (100, 2), "usual": (200, 3)}
 LIMIT = "bare Arrow (the limit)"
 STAN_SETTINGS = "# stan_version_major = 2\n# num_warmup = 0\n# num_samples = {}\n"
-
-
-def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
 
 
 def make_run(length, width):
@@ -117,8 +111,7 @@ def main():
     quick = timing.is_quick(__doc__)
     sizes, repeats = (QUICK_SIZES, 1) if quick else (SIZES, 5)
     race = partial(timing.race, repeats=repeats)
-    ours, peer = python("-m", "validation", "--help"), python("-c", "import scipy.stats")
-    ratios = [race("closedform --help", ours, "import scipy.stats", peer, target=3)]
+    ratios = []
     times = {}
     for size, shape in sizes.items():
         exact, draws = make_run(*shape)

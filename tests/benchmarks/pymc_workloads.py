@@ -1,4 +1,4 @@
-"""The scripts that `pymc_speed` times, each in a process of its own.
+"""The scripts that `end_to_end` times, each in a process of its own.
 
 Imports are inside the functions because they are part of what is timed. A script may return
 figures, which are printed as JSON.

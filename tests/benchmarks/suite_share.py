@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 
-from tests.benchmarks.timing import is_quick, markdown_table, seconds
+from tests.benchmarks.timing import markdown_table, seconds
 
 TARGET = 0.25
 RUNS = [("hmc", {}), ("random-walk", {}), ("random-walk", {"max_draws": 64_000})]
@@ -32,17 +32,13 @@ def row(sampler, settings, problems):
         ", ".join([sampler, *(f"{name}={value}" for name, value in settings.items())]),
         verdicts,
         seconds(sampling),
-        *(f"{share:.0%} ({'met' if share < TARGET else 'missed'})" for share in shares),
+        *(f"{share:.1%} ({'met' if share < TARGET else 'missed'})" for share in shares),
         f"under {TARGET:.0%}",
     ]
 
 
-def main():
-    problems = ["one-dimensional"] if is_quick(__doc__) else None
+def share_table(quick):
+    problems = ["one-dimensional"] if quick else None
     headings = ["Sampler", "Verdicts", "In the sampler"]
     headings += ["Our share of the call", "Our share of the process", "Target"]
-    print(markdown_table(headings, [row(*run, problems) for run in RUNS]))
-
-
-if __name__ == "__main__":
-    main()
+    return markdown_table(headings, [row(*run, problems) for run in RUNS])

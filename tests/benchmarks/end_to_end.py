@@ -1,7 +1,7 @@
-"""From a fresh process to a verdict on a PyMC model, against the plain way.
+"""From a fresh process to a verdict: a PyMC model against the plain way, start-up, and the suite.
 
 "Plain" is the obvious model, `pm.sample` with nutpie and 4 x 1000 draws, and `az.summary`. Every
-process runs on one core. A cold run has an empty compile cache, and a warm run repeats it.
+PyMC process runs on one core. A cold run has an empty compile cache, and a warm run repeats it.
 """
 
 import json
@@ -10,9 +10,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.timing import Ratio, is_quick, ratio_table
+from tests.benchmarks.suite_share import share_table
+from tests.benchmarks.timing import Ratio, is_quick, race, ratio_table
 
 THREADS = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -72,12 +74,27 @@ def ratios(caches, quick):
     yield whole("Density check alone, cold cache", "a bare compile_logp script", runs, 1 / 2)
 
 
+def start_up(quick):
+    def python(*arguments):
+        return partial(
+            subprocess.run, [sys.executable, *arguments], check=True, capture_output=True
+        )
+
+    peer, repeats = ("`import scipy.stats`", python("-c", "import scipy.stats")), 1 if quick else 5
+    for work, ours, target in [
+        ("`closedform --help`", python("-m", "validation", "--help"), 3),
+        ("`import closedform`", python("-c", "import closedform"), 1),
+    ]:
+        yield race(work, ours, *peer, target=target, repeats=repeats)
+
+
 def main():
     quick = is_quick(__doc__)
+    shares = share_table(quick)
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as caches:
-        print(ratio_table(list(ratios(Path(caches), quick))))
+        print(ratio_table([*ratios(Path(caches), quick), *start_up(quick)]), shares, sep="\n\n")
 
 
 if __name__ == "__main__":
