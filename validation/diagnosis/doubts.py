@@ -76,7 +76,7 @@ def skipping(draws: Draws, target: Target) -> Doubt | None:
     for coordinate in target.natural:
         if not target.is_discrete(coordinate.variable):
             continue
-        x = draws.values[coordinate.variable][:, :, *coordinate.index]
+        x = coordinate.entry_in(draws)
         stride = _stride(x)
         if stride > 1:
             # The exact law may have gaps of its own.
@@ -175,8 +175,7 @@ def _without_jitter(analysis: Analysis) -> Series:
     z = z.copy()
     for row, coordinate in enumerate(target.natural):
         if target.is_discrete(coordinate.variable):
-            x = analysis.draws.values[coordinate.variable][:, :, *coordinate.index]
-            z[row] = np.unique_inverse(x).inverse_indices
+            z[row] = np.unique_inverse(coordinate.entry_in(analysis.draws)).inverse_indices
     return z
 
 

@@ -121,7 +121,7 @@ def _plain(analysis: Analysis, row: int) -> Plain | None:
     heavy = analysis.sensitivity[1, row] < _LIGHT_TAILS
     if not 0 < sd < math.inf or (heavy and not target.is_discrete(coordinate.variable)):
         return None
-    x = analysis.draws.values[coordinate.variable][None, :, :, *coordinate.index].astype(float)
+    x = coordinate.entry_in(analysis.draws)[None].astype(float)
     with np.errstate(over="ignore"):
         x = ((x - law.mean()) / sd).clip(-1e30, 1e30)
     series = np.concatenate([x, (x - scores.mean(x)) ** 2])

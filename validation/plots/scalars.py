@@ -95,7 +95,7 @@ class Run:
         coordinate = self._find(next(iter(self.coordinates)) if name is None else str(name))
         shape = self.draws.run_shape
         if self.target.marginals:
-            values = self.draws.values[coordinate.variable][:, :, *coordinate.index]
+            values = coordinate.entry_in(self.draws)
             law = self._law(coordinate)
         else:
             values = self.target.scores(pooled(self.draws)).T[coordinate.index].reshape(shape)

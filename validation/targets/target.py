@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from closedform import Distribution, InputError, Posterior
 from closedform.quoting import entry_label
-from validation.draws import AxisLabels
+from validation.draws import AxisLabels, Draws
 from validation.targets.custom import Values, Whitening
 from validation.targets.scipy_laws import Marginals, from_scipy
 
@@ -36,6 +36,10 @@ class Coordinate:
     @property
     def name(self) -> str:
         return f"conditional {self.label}" if self.conditional else self.label
+
+    def entry_in(self, draws: Draws) -> NDArray[Any]:
+        """The draws of this entry, shaped (chain, draw)."""
+        return draws.values[self.variable][:, :, *self.index]
 
 
 @dataclass(frozen=True, eq=False)
