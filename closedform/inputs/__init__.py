@@ -11,6 +11,7 @@ from closedform.inputs.arrays import (
     as_probability,
     as_vector,
     cholesky_factor,
+    column_labels,
     covariance_root,
 )
 from closedform.inputs.names import (
@@ -39,6 +40,7 @@ __all__ = [
     "as_probability",
     "as_vector",
     "cholesky_factor",
+    "column_labels",
     "column_order",
     "covariance_root",
     "describe_columns",

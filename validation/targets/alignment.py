@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from closedform import InputError
+from closedform.inputs import InputError, column_labels
 from validation.draws import AxisLabels, Draws, as_draws, look_swapped
 from validation.targets.limits import require_comparable_size
 from validation.targets.target import Target
@@ -85,7 +85,8 @@ def _shaped(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
 
 
 def _frame_labels(value: Any) -> AxisLabels | None:
-    columns = tuple(getattr(value, "columns", ()))
+    labels = column_labels(value)
+    columns = () if labels is None else tuple(labels)
     return (columns,) if columns and all(isinstance(name, str) for name in columns) else None
 
 

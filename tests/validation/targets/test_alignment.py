@@ -1,6 +1,7 @@
 import arviz as az
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy import stats
 
@@ -135,3 +136,10 @@ def test_a_law_whose_cdf_is_undefined_is_refused():
 
     with pytest.raises(InputError, match="CDF is NaN at the draw 3"):
         compare({"x": np.array([[0.0, 1.0, 3.0]])}, {"x": Broken()()})
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pa.table], ids=["pandas", "Arrow"])
+def test_a_table_of_draws_is_matched_by_its_column_names(table):
+    target = as_target(EXACT, "m")
+    aligned, _ = align({"m": table({"b": [2.0] * 60, "a": [1.0] * 60})}, target)
+    assert aligned.values["m"][0, 0].tolist() == [1, 2]
