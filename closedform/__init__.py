@@ -1,6 +1,9 @@
 """Exact Bayesian posteriors for a Gaussian and for linear regression.
 
 Start with `gaussian`, `linear_regression` or `linear_regression_unknown_noise`.
+
+Besides the names below, `pymc_models` and `validation` may use the modules `inputs`, `priors`,
+`triangular`, `batches`, `frozen` and `quoting`, and `pymc_models` also `summaries`.
 """
 
 from closedform.basis import polynomial_basis, radial_basis

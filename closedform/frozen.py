@@ -21,8 +21,15 @@ class Frozen:
         for name, value in fields.items():
             self.__dict__[name] = read_only(value) if isinstance(value, np.ndarray) else value
 
+    @classmethod
+    def _of(cls, **fields: Any) -> Self:
+        """Build from fields that are already checked."""
+        made = cls.__new__(cls)
+        made._set(**fields)
+        return made
+
     def _replace(self, **fields: Any) -> Self:
-        changed = self.__new__(type(self))
+        changed = self._of()
         changed.__dict__.update(self.__dict__)
         changed._set(**fields)
         return changed

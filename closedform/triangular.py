@@ -28,8 +28,22 @@ def log_det(triangle: Array) -> float:
     return float(np.log(np.diagonal(triangle)).sum())
 
 
-def solve(triangle: Array, right: Array, *, lower: bool = False, overwrite: bool = False) -> Array:
-    """Solve ``triangle @ x = right`` for a vector or for the columns of a matrix."""
+def solve(
+    triangle: Array,
+    right: Array,
+    *,
+    lower: bool = False,
+    overwrite: bool = False,
+    right_is_lower: bool = False,
+) -> Array:
+    """Solve ``triangle @ x = right`` for a vector or for the columns of a matrix.
+
+    Many systems can be stacked along further axes: shapes (d, d, ...) and (d, k, ...). There,
+    `right_is_lower` skips the zeros of a right side that is lower triangular too.
+    """
+    if triangle.ndim > 2:
+        order = slice(None, None, 1 if lower else -1)
+        return _substitute(triangle[order, order], right[order], right_is_lower)[order]
     if right.size == 0:
         return np.zeros(right.shape)
     flipped = not triangle.flags.f_contiguous
@@ -42,6 +56,16 @@ def solve(triangle: Array, right: Array, *, lower: bool = False, overwrite: bool
         1.0, stored, rows, side=1, lower=lower, trans_a=not flipped, overwrite_b=overwrite
     )
     return solved.T.reshape(right.shape)
+
+
+def _substitute(lower: Array, right: Array, right_is_lower: bool) -> Array:
+    """Forward substitution, a row of every system at a time. LAPACK would loop over systems."""
+    x = np.zeros(right.shape[:2] + np.broadcast_shapes(lower.shape[2:], right.shape[2:]))
+    for i in range(len(lower)):
+        columns = slice(i + 1 if right_is_lower else None)
+        known = np.einsum("k...,kj...->j...", lower[i, :i], x[:i, columns])
+        np.divide(right[i, columns] - known, lower[i, i], out=x[i, columns])
+    return x
 
 
 def upper_factor(rows: Array) -> Array:

@@ -15,7 +15,7 @@ from pymc_models.distributions.inverse_wishart import InverseWishart
 from pymc_models.distributions.likelihoods import GaussianRows, gaussian_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
 from pymc_models.distributions.starting import start_at_centres
-from pymc_models.units import gaussian_units
+from pymc_models.scaling import gaussian_transforms
 
 
 @pytensor.config.change_flags(floatX="float64")
@@ -35,7 +35,7 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
     [V, m, x]
     """
     data, belief = gaussian_arguments(X, prior)
-    m_units, V_units = gaussian_units(data, belief)
+    m_transform, V_transform = gaussian_transforms(data, belief)
     columns = data.columns or range(data.width)
     matrix = ("column", "column_bis")
 
@@ -46,18 +46,23 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> pm.Mo
                 belief.df,
                 scale_chol=belief.scale_cholesky,
                 dims=matrix,
-                default_transform=V_units,
+                default_transform=V_transform,
             )
             chol = pt.linalg.cholesky(V)
             m = ScaledNormal(
-                "m", belief.loc, chol, belief.kappa**-0.5, dims="column", default_transform=m_units
+                "m",
+                belief.loc,
+                chol,
+                belief.kappa**-0.5,
+                dims="column",
+                default_transform=m_transform,
             )
         else:
             V = ImproperCovariance(
-                "V", belief.exponent, data.width, dims=matrix, default_transform=V_units
+                "V", belief.exponent, data.width, dims=matrix, default_transform=V_transform
             )
             chol = pt.linalg.cholesky(V)
-            m = ScaledFlat("m", chol, 1, dims="column", default_transform=m_units)
+            m = ScaledFlat("m", chol, 1, dims="column", default_transform=m_transform)
 
         if isinstance(X, GaussianSummary) or not data.count:
             pm.Potential("x", gaussian_log_likelihood(data.count, data.mean, data.factor, m, chol))

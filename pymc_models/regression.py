@@ -19,7 +19,7 @@ from pymc_models.distributions.improper import ImproperVariance, ScaledFlat
 from pymc_models.distributions.likelihoods import LinearResponses, regression_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
 from pymc_models.distributions.starting import InverseGamma, start_at_centres
-from pymc_models.units import noise_units, weight_units
+from pymc_models.scaling import noise_transform, weight_transform
 
 
 @pytensor.config.change_flags(floatX="float64")
@@ -53,12 +53,12 @@ def linear_regression(
     with _model(data) as model:
         if prior.is_flat:
             w = ScaledFlat(
-                "w", np.eye(data.width), sd, dims="column", default_transform=weight_units(data)
+                "w", np.eye(data.width), sd, dims="column", default_transform=weight_transform(data)
             )
         else:
-            units = weight_units(data, prior, sd)
+            transform = weight_transform(data, prior, sd)
             w = ScaledNormal(
-                "w", prior.loc, prior.cholesky, 1, dims="column", default_transform=units
+                "w", prior.loc, prior.cholesky, 1, dims="column", default_transform=transform
             )
         _observe(X, t, data, w, sd)
     return start_at_centres(model)
@@ -85,22 +85,22 @@ def linear_regression_unknown_noise(
 
     if isinstance(belief, NormalInverseGamma):
         weights = belief.weights
-        w_units = weight_units(data, weights)
-        units = noise_units(data, belief, w_units.start)
+        w_transform = weight_transform(data, weights)
+        transform = noise_transform(data, belief, w_transform.start)
         shape, scale = np.float64(belief.shape), np.float64(belief.scale)
         with _model(data) as model:
-            sd = pt.sqrt(InverseGamma("sigma2", shape, scale, default_transform=units))
+            sd = pt.sqrt(InverseGamma("sigma2", shape, scale, default_transform=transform))
             w = ScaledNormal(
-                "w", weights.loc, weights.cholesky, sd, dims="column", default_transform=w_units
+                "w", weights.loc, weights.cholesky, sd, dims="column", default_transform=w_transform
             )
             _observe(X, t, data, w, sd)
     else:
         with _model(data) as model:
             sd = pt.sqrt(
-                ImproperVariance("sigma2", belief.exponent, default_transform=noise_units(data))
+                ImproperVariance("sigma2", belief.exponent, default_transform=noise_transform(data))
             )
             w = ScaledFlat(
-                "w", np.eye(data.width), sd, dims="column", default_transform=weight_units(data)
+                "w", np.eye(data.width), sd, dims="column", default_transform=weight_transform(data)
             )
             _observe(X, t, data, w, sd)
     return start_at_centres(model)

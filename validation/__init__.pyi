@@ -1,41 +1,23 @@
-from . import datasets, gallery, plots, problems, samplers, suite
-from .checks.assertions import assert_matches, assert_passed
-from .checks.draws import compare
-from .checks.evidence import check_evidence
-from .checks.kernel import check_kernel
-from .checks.sequential import check_sequential
-from .draws import Draws
-from .files import read_draws, read_table
-from .models.check import check
-from .models.density import check_density
-from .models.twins import check_twins
-from .problems import Problem
-from .reports.record import Report, Verdict
-from .suite import run_suite
-from .targets import Whitening
-
-__all__ = [
-    "Draws",
-    "Problem",
-    "Report",
-    "Verdict",
-    "Whitening",
-    "assert_matches",
-    "assert_passed",
-    "check",
-    "check_density",
-    "check_evidence",
-    "check_kernel",
-    "check_sequential",
-    "check_twins",
-    "compare",
-    "datasets",
-    "gallery",
-    "plots",
-    "problems",
-    "read_draws",
-    "read_table",
-    "run_suite",
-    "samplers",
-    "suite",
-]
+from . import datasets as datasets
+from . import gallery as gallery
+from . import plots as plots
+from . import problems as problems
+from . import samplers as samplers
+from . import suite as suite
+from .checks.assertions import assert_matches as assert_matches
+from .checks.assertions import assert_passed as assert_passed
+from .checks.draws import compare as compare
+from .checks.evidence import check_evidence as check_evidence
+from .checks.kernel import check_kernel as check_kernel
+from .checks.sequential import check_sequential as check_sequential
+from .draws import Draws as Draws
+from .files import read_draws as read_draws
+from .files import read_table as read_table
+from .models.check import check as check
+from .models.density.check import check_density as check_density
+from .models.twins import check_twins as check_twins
+from .problems import Problem as Problem
+from .reports.record import Report as Report
+from .reports.record import Verdict as Verdict
+from .suite import run_suite as run_suite
+from .targets import Whitening as Whitening

@@ -1,17 +1,15 @@
 """A sampler's output, with what the checks must know about how it was made."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from closedform import InputError
-from validation.statistics.scores import Kind
 
+type Kind = Literal["chains", "independent", "ensemble", "particles"]
 type AxisLabels = tuple[tuple[str, ...] | None, ...]
 type Arrays = dict[str, NDArray[Any]]
 

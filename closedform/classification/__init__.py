@@ -2,12 +2,3 @@
 
 from closedform.classification.classifier import METHODS, GaussianClassifier, gaussian_classifier
 from closedform.classification.experiment import Advantage, Experiment, advantage_experiment
-
-__all__ = [
-    "METHODS",
-    "Advantage",
-    "Experiment",
-    "GaussianClassifier",
-    "advantage_experiment",
-    "gaussian_classifier",
-]

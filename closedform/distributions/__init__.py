@@ -5,16 +5,3 @@ from closedform.distributions.regions import Ellipsoid
 from closedform.distributions.scalar import Gamma, InverseGamma, Normal, StudentT
 from closedform.distributions.vector import MultivariateNormal, MultivariateT
 from closedform.distributions.wishart import InverseWishart, Wishart
-
-__all__ = [
-    "Ellipsoid",
-    "Gamma",
-    "InverseGamma",
-    "InverseWishart",
-    "MatrixT",
-    "MultivariateNormal",
-    "MultivariateT",
-    "Normal",
-    "StudentT",
-    "Wishart",
-]

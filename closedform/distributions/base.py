@@ -3,13 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from closedform.distributions.batches import CACHE_ENTRIES, draw_batches, map_batches
+from closedform.batches import CACHE_ENTRIES, draw_batches, map_batches
 from closedform.frozen import Frozen
 from closedform.inputs import (
     Array,
@@ -43,13 +43,6 @@ class Density(Frozen, ABC):
     _row_index: Any = None
     _is_symmetric = False
     _whitening_entries = CACHE_ENTRIES
-
-    @classmethod
-    def _of(cls, **fields: Any) -> Self:
-        """Build from factors that are already checked."""
-        distribution = cls.__new__(cls)
-        distribution._set(**fields)
-        return distribution
 
     @abstractmethod
     def mean(self) -> Array:

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+import scipy
 
-from closedform.distributions import batches, standard
+from closedform import batches
+from closedform.distributions import standard
 from closedform.distributions.base import Density
 from closedform.distributions.log_gamma import log_multigamma_ratio
 from closedform.distributions.roots import CovarianceRoot, PrecisionRoot, Root
@@ -94,9 +96,7 @@ class MatrixT(Density):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.matrix_t``."""
-        from scipy import stats
-
-        return stats.matrix_t(self.loc, self.row_spread, self.col_spread, self.df)
+        return scipy.stats.matrix_t(self.loc, self.row_spread, self.col_spread, self.df)
 
     @property
     def _entry_scales(self) -> Array:

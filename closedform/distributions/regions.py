@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from closedform.distributions.batches import squared_length
+from closedform.batches import squared_length
 from closedform.frozen import Frozen
 from closedform.inputs import Array, InputError, as_count, as_probability
 

@@ -15,8 +15,6 @@ from closedform.inputs import Array, InputError
 
 # Up to this size a dense triangle costs next to nothing, and it ties each normal to one entry.
 SMALL = 200
-# Up to this size, substitution a row at a time beats BLAS.
-_TINY = 14
 
 
 class Root(Frozen, ABC):
@@ -102,18 +100,7 @@ class CovarianceRoot(Root):
         return self.lower @ z
 
     def solve(self, x: Array) -> Array:
-        if self.size > _TINY:
-            return triangular.solve(self.lower, x, lower=True, overwrite=True)
-        x[0] /= self.lower[0, 0]
-        for i in range(1, self.size):
-            x[i] = self._substitutions[i, : i + 1] @ x[: i + 1]
-        return x
-
-    @cached_property
-    def _substitutions(self) -> Array:
-        """Row i gives entry i of L⁻¹ x from the entries solved before it, and x[i]."""
-        pivots = np.diagonal(self.lower)[:, None]
-        return read_only(np.where(np.eye(self.size, dtype=bool), 1.0, -self.lower) / pivots)
+        return triangular.solve(self.lower, x, lower=True, overwrite=True)
 
     def project(self, a: Array) -> Array:
         return self.lower.T @ a

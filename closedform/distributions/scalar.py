@@ -4,6 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy import special
 
@@ -97,9 +98,7 @@ class Normal(_Symmetric):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.norm``."""
-        from scipy import stats
-
-        return stats.norm(self.loc, self.scale)
+        return scipy.stats.norm(self.loc, self.scale)
 
     def __repr__(self) -> str:
         return self._describe("loc", "variance")
@@ -131,9 +130,7 @@ class StudentT(_Symmetric):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.t``."""
-        from scipy import stats
-
-        return stats.t(self.df, self.loc, self.scale)
+        return scipy.stats.t(self.df, self.loc, self.scale)
 
     def __repr__(self) -> str:
         return self._describe("loc", "scale", "df")
@@ -213,9 +210,7 @@ class Gamma(_Positive):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.gamma``."""
-        from scipy import stats
-
-        return stats.gamma(self.shape, scale=self.scale)
+        return scipy.stats.gamma(self.shape, scale=self.scale)
 
 
 class InverseGamma(_Positive):
@@ -251,6 +246,4 @@ class InverseGamma(_Positive):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.invgamma``."""
-        from scipy import stats
-
-        return stats.invgamma(self.shape, scale=self.scale)
+        return scipy.stats.invgamma(self.shape, scale=self.scale)

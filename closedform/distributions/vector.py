@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import scipy
 
 from closedform.distributions import standard
 from closedform.distributions.base import Density, nan_as_impossible
@@ -176,11 +177,11 @@ class MultivariateNormal(Elliptical):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.multivariate_normal``."""
-        from scipy import stats
-
         # Given a matrix, SciPy would call it singular when the entries' units differ widely.
         lower = self._root.cholesky()
-        return stats.multivariate_normal(self.loc, stats.Covariance.from_cholesky(lower))
+        return scipy.stats.multivariate_normal(
+            self.loc, scipy.stats.Covariance.from_cholesky(lower)
+        )
 
     def __repr__(self) -> str:
         return self._describe("loc", sd=self.sd())
@@ -218,7 +219,7 @@ class MultivariateT(Elliptical):
     @classmethod
     def from_minka(cls, m: Any, V: Any, n: float) -> Self:
         """Build Minka's T(m, V, n), equation 66. It has df = n - d and shape V / df."""
-        law = cls.__new__(cls)
+        law = cls._of()
         law._fill(m, V, "V")
         df = standard.df_from_minka(n, law.dim, "d")
         return cls._from_root(law.loc, law._root.scaled(df**-0.5), df, law.columns)
@@ -230,9 +231,7 @@ class MultivariateT(Elliptical):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.multivariate_t``."""
-        from scipy import stats
-
-        return stats.multivariate_t(self.loc, self.shape, self.df)
+        return scipy.stats.multivariate_t(self.loc, self.shape, self.df)
 
     def _in_order(self, entries: Array) -> Array:
         return entries[::-1] if self._root.is_upper else entries

@@ -10,17 +10,16 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
-from closedform import triangular
-from closedform.distributions import batches
+from closedform import batches, triangular
 from closedform.distributions.base import Density
 from closedform.distributions.log_gamma import log_gamma_drop, log_gamma_peak, log_gamma_ratio
 from closedform.distributions.scalar import Gamma, InverseGamma
 from closedform.distributions.scores import gamma_to_normal, normal_to_gamma
-from closedform.inputs import Array, cholesky_factor, names_of, reordered
+from closedform.inputs import Array, as_wishart_df, cholesky_factor, names_of, reordered
 from closedform.inputs.arrays import SYMMETRY_TOLERANCE
-from closedform.priors.gaussian import wishart_df
 from closedform.protocols import Index
 
 
@@ -35,7 +34,7 @@ class _Bartlett(Density):
     def __init__(self, *, scale: Any, df: float) -> None:
         columns = names_of(scale, "scale")
         factor = cholesky_factor(reordered(scale, columns, "scale", square=True), "scale")
-        df = wishart_df(df, len(factor))
+        df = as_wishart_df(df, len(factor))
         self._set(scale_cholesky=factor, df=df, columns=columns, event_shape=factor.shape)
 
     @classmethod
@@ -199,9 +198,7 @@ class Wishart(_Bartlett):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.wishart``."""
-        from scipy import stats
-
-        return stats.wishart(self.df, self.scale)
+        return scipy.stats.wishart(self.df, self.scale)
 
     def _triangle(self, C: Array) -> Array:
         columns = C.reshape(self._size, -1)
@@ -249,9 +246,7 @@ class InverseWishart(_Bartlett):
 
     def to_scipy(self) -> Any:
         """Return the same law as a frozen ``scipy.stats.invwishart``."""
-        from scipy import stats
-
-        return stats.invwishart(self.df, self.scale)
+        return scipy.stats.invwishart(self.df, self.scale)
 
     def _triangle(self, C: Array) -> Array:
         return batches.left_divide(C, self.scale_cholesky)

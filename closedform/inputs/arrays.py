@@ -152,6 +152,16 @@ def as_count(value: Any, name: str, minimum: int = 1) -> int:
     return int(value)
 
 
+def as_wishart_df(df: Any, size: int) -> float:
+    """Return the degrees of freedom of a Wishart or inverse Wishart of a given size."""
+    df = as_positive(df, "df")
+    if df <= size - 1:
+        raise InputError(
+            f"df must be above d - 1 = {size - 1} for a proper distribution, got {df:g}."
+        )
+    return df
+
+
 def as_vector(value: Any, name: str, length: int) -> Array:
     """Return a finite vector of the given length. One number stands for every entry."""
     array = as_finite(value, name)

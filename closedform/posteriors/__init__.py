@@ -7,25 +7,9 @@ from closedform.posteriors.known_noise import (
     intercept_posterior,
     linear_regression,
 )
-from closedform.posteriors.mean_and_covariance import (
-    GaussianPosterior,
-    gaussian,
-)
+from closedform.posteriors.mean_and_covariance import GaussianPosterior, gaussian
 from closedform.posteriors.table import Table
 from closedform.posteriors.unknown_noise import (
     UnknownNoisePosterior,
     linear_regression_unknown_noise,
 )
-
-__all__ = [
-    "GaussianPosterior",
-    "RegressionPosterior",
-    "Table",
-    "UnknownNoisePosterior",
-    "gaussian",
-    "intercept_posterior",
-    "limiting_log_evidence",
-    "linear_regression",
-    "linear_regression_unknown_noise",
-    "maximize_evidence",
-]

@@ -49,9 +49,24 @@ class Joint(Frozen, ABC):
         return {name: getattr(self, name) for name in self._names}
 
     @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of one draw of each variable."""
+        return {name: law.event_shape for name, law in self.marginals.items()}
+
+    @property
     def columns(self) -> Columns:
-        """The names of the data's columns, which label every axis of every variable."""
+        """The names of the data's columns."""
         return self.summary.columns
+
+    @property
+    def labels(self) -> dict[str, tuple[Columns, ...]]:
+        """For each variable, the names along each of its axes, or None."""
+        return {name: (self.columns,) * len(shape) for name, shape in self.shapes.items()}
+
+    @property
+    def observation_count(self) -> int:
+        """How many numbers the likelihood observes."""
+        return self.summary.count
 
     @property
     def dim(self) -> int:
@@ -105,7 +120,7 @@ class Joint(Frozen, ABC):
     def table(self, probability: float = 0.95) -> Table:
         """Return the mean, standard deviation and credible interval of every entry."""
         evidence = f", log evidence {self._log_normaliser:.3f}" if self.has_evidence else ""
-        return Table(self._title() + evidence, self.marginals, self.columns, probability)
+        return Table(self._title() + evidence, self.marginals, self.labels, probability)
 
     def _read(self, values: Mapping[str, Any]) -> list[tuple[Array, int]]:
         """Return each variable's draws with its number of event axes."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from closedform.distributions import MultivariateNormal, Normal
 from closedform.inputs import Array, InputError, as_number, read_rows, read_target
-from closedform.posteriors.base import Joint
-from closedform.posteriors.weights import fit_weights, log_likelihood_constant, predict
+from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
 from closedform.priors import WeightPrior, regression_arguments
 from closedform.protocols import Size
 from closedform.summaries import RegressionSummary
@@ -54,7 +53,7 @@ def linear_regression(
     )
 
 
-class RegressionPosterior(Joint):
+class RegressionPosterior(Regression[MultivariateNormal]):
     """The Gaussian posterior of the weights. Made by `linear_regression`.
 
     Attributes
@@ -82,6 +81,7 @@ class RegressionPosterior(Joint):
             prior=prior,
             noise_variance=noise_variance,
             w=MultivariateNormal._from_root(fit.loc, fit.root, math.inf, summary.columns),
+            _noise_scale=math.sqrt(noise_variance),
             has_evidence=not prior.is_flat,
             _log_normaliser=constant + fit.log_volume - fit.misfit * fit.misfit / 2,
         )
@@ -92,20 +92,6 @@ class RegressionPosterior(Joint):
         variance = self.prior.variance
         is_shared = variance.ndim == 1 and (variance == variance[0]).all()
         return float(variance[0]) if is_shared else variance
-
-    def predictive(self, X_new: Any, *, noise: bool = True) -> MultivariateNormal:
-        """Return the joint law of the targets at new rows.
-
-        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
-        take time in proportion to the number of rows.
-
-        Parameters
-        ----------
-        X_new : array_like or DataFrame, shape (K, p)
-        noise : bool, default True
-            If false, the law is that of the regression function X_new w.
-        """
-        return predict(self.w, X_new, math.sqrt(self.noise_variance) if noise else 0.0)
 
     def update(self, X: Any, t: Any = None) -> Self:
         """Return the posterior after more data, or after a `RegressionSummary` of it."""

@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from closedform import triangular
+from closedform import batches, triangular
 from closedform.distributions import (
     InverseWishart,
     MatrixT,
     MultivariateNormal,
     MultivariateT,
-    batches,
 )
 from closedform.distributions.base import as_batch, nan_as_impossible
 from closedform.distributions.log_gamma import LOG_2PI, log_multigamma_ratio
@@ -114,6 +113,10 @@ class GaussianPosterior(Joint):
         )
         self._set(m=self._t(loc, 1 / kappa))
 
+    @property
+    def observation_count(self) -> int:
+        return self.summary.count * self.summary.width
+
     def _t(self, loc: Array, multiple: float) -> MultivariateT:
         """Integrate V out of Normal(loc, multiple * V)."""
         df = self.V.df - len(loc) + 1
@@ -162,9 +165,8 @@ class GaussianPosterior(Joint):
 
     def as_prior(self) -> NormalInverseWishart:
         """Return this posterior as the prior for further data."""
-        return NormalInverseWishart._of(
-            self.m.loc, self.kappa, self.V.scale_cholesky, self.V.df, self.columns
-        )
+        fields = {"loc": self.m.loc, "kappa": self.kappa, "df": self.V.df, "columns": self.columns}
+        return NormalInverseWishart._of(scale_cholesky=self.V.scale_cholesky, **fields)
 
     def mode(self) -> dict[str, Array]:
         return {"m": self.m.mode(), "V": self.V.scale / (self.V.df + self.m.dim + 2)}
@@ -205,7 +207,8 @@ class GaussianPosterior(Joint):
         return _unpack(batches.draw_batches(draw, size, rng, d * d))
 
     def _whiten_m(self, m: Array, C: Array) -> Array:
-        return math.sqrt(self.kappa) * batches.solve_vectors(C, m - self.m.loc[:, None])
+        offset = (m - self.m.loc[:, None])[:, None]
+        return math.sqrt(self.kappa) * triangular.solve(C, offset, lower=True)[:, 0]
 
     def _pack(self, z: Array, C: Array) -> Array:
         """Return m, from its normals, as a row on top of V = CCᵀ."""

@@ -34,7 +34,11 @@ class Table(Frozen):
     _blank: Array
 
     def __init__(
-        self, title: str, marginals: Mapping[str, Density], columns: Columns, probability: float
+        self,
+        title: str,
+        marginals: Mapping[str, Density],
+        axes: Mapping[str, tuple[Columns, ...]],
+        probability: float,
     ) -> None:
         labels: list[str] = []
         rows, blank = [], []
@@ -44,7 +48,7 @@ class Table(Frozen):
             statistics = [law.mean(), law.sd(), *law.interval(probability)]
             rows.append(np.column_stack([np.asarray(values)[where] for values in statistics]))
             blank.append(np.atleast_1d(~law.has_marginal[where]))
-            labels += [entry_label(name, index, [columns] * len(index)) for index in entries]
+            labels += [entry_label(name, index, axes[name]) for index in entries]
         tail = 50 * (1 - probability)
         self._set(
             title=title,

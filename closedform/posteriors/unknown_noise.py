@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from closedform.distributions import InverseGamma, MultivariateNormal, MultivariateT, batches
+from closedform import batches
+from closedform.distributions import InverseGamma, MultivariateNormal, MultivariateT
 from closedform.distributions.base import as_batch, nan_as_impossible
 from closedform.distributions.log_gamma import log_gamma_ratio
 from closedform.inputs import Array, InputError, as_positive
-from closedform.posteriors.base import Joint
-from closedform.posteriors.weights import fit_weights, log_likelihood_constant, predict
+from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
 from closedform.priors import ImproperNoisePrior, NormalInverseGamma, unknown_noise_arguments
 from closedform.protocols import Size
 from closedform.summaries import RegressionSummary
@@ -49,7 +49,7 @@ def linear_regression_unknown_noise(
     return UnknownNoisePosterior(*unknown_noise_arguments(X, t, prior))
 
 
-class UnknownNoisePosterior(Joint):
+class UnknownNoisePosterior(Regression[MultivariateT]):
     """A normal-inverse-gamma posterior. Made by `linear_regression_unknown_noise`.
 
     Attributes
@@ -100,6 +100,7 @@ class UnknownNoisePosterior(Joint):
             w=MultivariateT._from_root(fit.loc, root, 2 * shape, summary.columns),
             sigma2=InverseGamma(shape=shape, scale=scale),
             _unit=MultivariateNormal._from_root(np.zeros(p), fit.root, math.inf),
+            _noise_scale=math.sqrt(scale / shape),
             has_evidence=proper is not None,
             _log_normaliser=log_likelihood_constant(N) + fit.log_volume + noise_integral,
         )
@@ -108,21 +109,6 @@ class UnknownNoisePosterior(Joint):
         """Return the law of w if the noise variance is known to be `sigma2`."""
         root = self._unit._root.scaled(math.sqrt(as_positive(sigma2, "sigma2")))
         return MultivariateNormal._from_root(self.w.loc, root, math.inf, self.columns)
-
-    def predictive(self, X_new: Any, *, noise: bool = True) -> MultivariateT:
-        """Return the joint law of the targets at new rows.
-
-        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
-        take time in proportion to the number of rows.
-
-        Parameters
-        ----------
-        X_new : array_like or DataFrame, shape (K, p)
-        noise : bool, default True
-            If false, the law is that of the regression function X_new w.
-        """
-        noise_scale = math.sqrt(self.sigma2.scale / self.sigma2.shape)
-        return predict(self.w, X_new, noise_scale if noise else 0.0)
 
     def update(self, X: Any, t: Any = None) -> Self:
         """Return the posterior after more data, or after a `RegressionSummary` of it."""

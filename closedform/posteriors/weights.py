@@ -24,6 +24,7 @@ from closedform.distributions.roots import (
 )
 from closedform.distributions.vector import Elliptical
 from closedform.inputs import Array, InputError, read_rows, row_labels
+from closedform.posteriors.base import Joint
 from closedform.priors import WeightPrior
 from closedform.summaries import RegressionSummary
 
@@ -104,13 +105,30 @@ def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
     return basis[np.argsort(order)], upper
 
 
-def predict[Law: Elliptical](w: Law, X: Any, noise_scale: float) -> Law:
-    """Return the joint law of Xw plus noise of a given scale, in the family of w."""
-    rows = read_rows(X, "X_new", width=w.dim, columns=w.columns).finite().astype(float, copy=False)
-    if len(rows) == 0:
-        raise InputError("X_new must have at least one row, got none.")
-    law = w._from_root(rows @ w.loc, FactorRoot(w._root.project(rows.T), noise_scale), w.df)
-    return law._replace(_row_index=row_labels(X))
+class Regression[Law: Elliptical](Joint):
+    """What the regressions share: the predictive is in the family of the weights' marginal."""
+
+    w: Law
+    _noise_scale: float
+
+    def predictive(self, X_new: Any, *, noise: bool = True) -> Law:
+        """Return the joint law of the targets at new rows.
+
+        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
+        take time in proportion to the number of rows.
+
+        Parameters
+        ----------
+        X_new : array_like or DataFrame, shape (K, p)
+        noise : bool, default True
+            If false, the law is that of the regression function X_new w.
+        """
+        w = self.w
+        rows = read_rows(X_new, "X_new", width=w.dim, columns=w.columns).finite()
+        if len(rows := rows.astype(float, copy=False)) == 0:
+            raise InputError("X_new must have at least one row, got none.")
+        root = FactorRoot(w._root.project(rows.T), self._noise_scale * noise)
+        return w._from_root(rows @ w.loc, root, w.df)._replace(_row_index=row_labels(X_new))
 
 
 def log_likelihood_constant(count: int, noise_variance: float = 1.0) -> float:

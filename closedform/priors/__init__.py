@@ -18,16 +18,3 @@ from closedform.priors.regression import (
     regression_arguments,
     unknown_noise_arguments,
 )
-
-__all__ = [
-    "GAUSSIAN_PRIORS",
-    "NOISE_PRIORS",
-    "ImproperGaussianPrior",
-    "ImproperNoisePrior",
-    "NormalInverseGamma",
-    "NormalInverseWishart",
-    "WeightPrior",
-    "gaussian_arguments",
-    "regression_arguments",
-    "unknown_noise_arguments",
-]

@@ -12,6 +12,7 @@ from closedform.inputs import (
     InputError,
     Rows,
     as_positive,
+    as_wishart_df,
     column_order,
     location_and_root,
 )
@@ -70,15 +71,9 @@ class NormalInverseWishart(Frozen):
             loc=np.atleast_1d(centre),
             kappa=as_positive(kappa, "kappa"),
             scale_cholesky=factor,
-            df=wishart_df(df, len(factor)),
+            df=as_wishart_df(df, len(factor)),
             columns=columns,
         )
-
-    @classmethod
-    def _of(cls, loc: Array, kappa: float, factor: Array, df: float, columns: Columns) -> Self:
-        prior = cls.__new__(cls)
-        prior._set(loc=loc, kappa=kappa, scale_cholesky=factor, df=df, columns=columns)
-        return prior
 
     @classmethod
     def from_virtual_data(cls, X: Any) -> Self:
@@ -96,7 +91,8 @@ class NormalInverseWishart(Frozen):
             data, data.width + 1, "A proper prior from virtual data", remedy
         )
         count = float(summary.count)
-        return cls._of(summary.mean, count, summary.factor.T, count, summary.columns)
+        loc, factor, columns = summary.mean, summary.factor.T, summary.columns
+        return cls._of(loc=loc, kappa=count, scale_cholesky=factor, df=count, columns=columns)
 
     @property
     def scale(self) -> Array:
@@ -113,20 +109,10 @@ class NormalInverseWishart(Frozen):
         if order is None:
             return self
         factor = upper_factor(self.scale_cholesky.T[:, order]).T
-        return self._of(self.loc[order], self.kappa, factor, self.df, data.columns)
+        return self._replace(loc=self.loc[order], scale_cholesky=factor, columns=data.columns)
 
     def __repr__(self) -> str:
         return self._describe("loc", "kappa", "scale", "df")
-
-
-def wishart_df(df: float, size: int) -> float:
-    """Check the degrees of freedom of a Wishart or inverse Wishart of a given size."""
-    df = as_positive(df, "df")
-    if df <= size - 1:
-        raise InputError(
-            f"df must be above d - 1 = {size - 1} for a proper distribution, got {df:g}."
-        )
-    return df
 
 
 def gaussian_arguments(

@@ -2,5 +2,3 @@
 
 from closedform.summaries.gaussian import GaussianSummary
 from closedform.summaries.regression import RegressionSummary
-
-__all__ = ["GaussianSummary", "RegressionSummary"]

@@ -57,20 +57,15 @@ class GaussianSummary(Frozen):
         self._fill(rows.count, reduce_rows(rows), rows.columns)
 
     @classmethod
-    def _of(cls, count: int, reduction: Reduction, columns: Columns) -> Self:
-        summary = cls.__new__(cls)
-        summary._fill(count, reduction, columns)
-        return summary
-
-    @classmethod
     def _of_rows(cls, X: Rows, t: Rows | None = None) -> Self:
-        return cls._of(X.count, reduce_rows(X, t), X.columns if t is None else None)
+        return cls._of()._fill(X.count, reduce_rows(X, t), X.columns if t is None else None)
 
-    def _fill(self, count: int, reduction: Reduction, columns: Columns) -> None:
+    def _fill(self, count: int, reduction: Reduction, columns: Columns) -> Self:
         origin, offset, factor = reduction
         mean = origin + offset
         remainder = (origin - mean) + offset
         self._set(count=count, mean=mean, factor=factor, columns=columns, _remainder=remainder)
+        return self
 
     @property
     def width(self) -> int:
@@ -102,7 +97,7 @@ class GaussianSummary(Frozen):
         gap = small.mean_minus(large.mean) - large._remainder
         factor = stack(stack(large.factor, small.factor), np.sqrt(large.count * share) * gap[None])
         merged = Reduction(large.mean, large._remainder + share * gap, factor)
-        return self._of(count, merged, self.columns or other.columns)
+        return self._of()._fill(count, merged, self.columns or other.columns)
 
     def _require_full_rank(self, remedy: str) -> None:
         """Refuse constant or collinear columns, whatever their units."""
@@ -124,7 +119,8 @@ class GaussianSummary(Frozen):
             return self
         factor = upper_factor(self.factor[:, order])
         moved = Reduction(self.mean[order], self._remainder[order], factor)
-        return self._of(self.count, moved, self.columns and tuple(self.columns[i] for i in order))
+        columns = self.columns and tuple(self.columns[i] for i in order)
+        return self._of()._fill(self.count, moved, columns)
 
     def __repr__(self) -> str:
         return self._describe("count", "columns", "mean", "scatter")

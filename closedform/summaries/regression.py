@@ -106,14 +106,14 @@ class RegressionSummary(Frozen):
         """Return the summary with more rows, or with another summary, added."""
         if not is_summary(X, t):
             rows = read_rows(X, width=self.width, columns=self.columns)
-            X = self.__new__(type(self))._fill(rows, read_target(t, X, rows.count))
+            X = self._of()._fill(rows, read_target(t, X, rows.count))
         return self.merge(X)
 
     def merge(self, other: "RegressionSummary") -> Self:
         """Return the summary of both data sets."""
         order = merge_order(self, other)
         columns = self.columns or other.columns
-        merged = self.__new__(type(self))
+        merged = self._of()
         if self._centred is None and other._centred is None:
             X = np.vstack([self.factor, other.factor[:, order or slice(None)]])
             t = np.concatenate([self.target, other.target])[:, None]

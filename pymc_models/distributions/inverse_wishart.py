@@ -12,8 +12,7 @@ from pymc.distributions.transforms import CholeskyCovTransform, _default_transfo
 from pytensor.graph import Variable
 from pytensor.tensor import TensorVariable
 
-from closedform.inputs import InputError, cholesky_factor
-from closedform.priors.gaussian import wishart_df
+from closedform.inputs import InputError, as_wishart_df, cholesky_factor
 from pymc_models.distributions.algebra import as_float, half_log_det, if_definite, whitener
 from pymc_models.distributions.drawing import DrawnRV, standard_normal
 from pymc_models.distributions.starting import start_or
@@ -86,7 +85,7 @@ class InverseWishart(Continuous):
         if scale is not None and matrix.ndim == 2 and not isinstance(scale, Variable):
             matrix, scale = as_float(cholesky_factor(scale, "scale")), None
         if isinstance(df, Real) and (d := matrix.type.shape[-1]):
-            wishart_df(float(df), d)
+            as_wishart_df(float(df), d)
         chol = matrix if scale is None else pt.linalg.cholesky(matrix)
         return super().dist([as_float(df), chol], **kwargs)
 

@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 import closedform as cf
-from tests.benchmarks.timing import best_times, is_quick, markdown_table, peak_memory, seconds
+from tests.benchmarks.timing import best_times, is_quick, markdown_table, seconds
+from tests.memory import peak_memory
 
 rng = np.random.default_rng(0)
 KNOWN = {"prior_variance": 1.0, "noise_variance": 1.0}

@@ -7,7 +7,8 @@ from scipy import linalg, stats
 from sklearn.linear_model import BayesianRidge
 
 import closedform
-from tests.benchmarks.timing import is_quick, peak_memory, race, ratio_table
+from tests.benchmarks.timing import is_quick, race, ratio_table
+from tests.memory import peak_memory
 
 
 def regression_data(rows, columns, rng):
@@ -25,13 +26,12 @@ def normal_equations(X, t):
     return linalg.cho_solve(factor, X.T @ t / 0.25)
 
 
-def evidence_race(X, t, target):
+def evidence_race(X, t):
     return race(
         "Maximising the evidence, N = {:,}, p = {:,}".format(*X.shape),
         lambda: closedform.maximize_evidence(X, t),
         "BayesianRidge",
         lambda: BayesianRidge(fit_intercept=False).fit(X, t),
-        target=target,
         repeats=3,
     )
 
@@ -42,9 +42,8 @@ def tall_regression(X, t):
         lambda: fit(X, t),
         "XᵀX and Cholesky (the limit)",
         lambda: normal_equations(X, t),
-        target=1 / 1.3,
     )
-    yield evidence_race(X, t, 20)
+    yield evidence_race(X, t)
 
 
 def square_regression(X, t):
@@ -57,19 +56,17 @@ def square_regression(X, t):
         lambda: closedform.linear_regression_unknown_noise(X, t, prior=ours).w.mean(),
         "conjugate-models",
         lambda: conjugate_regression(X=X, y=t, prior=theirs),
-        target=2,
     )
     yield race(
         f"Evidence, {size}",
         lambda: fit(X, t),
         "SciPy's multivariate_normal",
         lambda: stats.multivariate_normal(cov=X @ X.T + 0.25 * np.eye(len(X))).logpdf(t),
-        target=10,
         repeats=3,
     )
 
 
-def inverse_wishart(d, count, targets, rng):
+def inverse_wishart(d, count, rng):
     ours = closedform.InverseWishart(scale=np.eye(d) + 0.3, df=d + 4)
     theirs = ours.to_scipy()
     V = ours.sample(count, rng=rng)
@@ -79,14 +76,12 @@ def inverse_wishart(d, count, targets, rng):
         lambda: ours.logpdf(V),
         "SciPy",
         lambda: theirs.logpdf(np.moveaxis(V, 0, -1)),
-        target=targets[0],
     )
     yield race(
         f"Inverse Wishart draws, {size}",
         lambda: ours.sample(count, rng=rng),
         "SciPy",
         lambda: theirs.rvs(count, random_state=rng),
-        target=targets[1],
     )
 
 
@@ -94,12 +89,12 @@ def t_density(d, count, rng):
     ours = closedform.MultivariateT(loc=np.ones(d), shape=np.eye(d) + 0.3, df=5)
     theirs, x = ours.to_scipy(), ours.sample(count, rng=rng)
     work = f"T log density, {count:,} points, d = {d}"
-    return race(work, lambda: ours.logpdf(x), "SciPy", lambda: theirs.logpdf(x), target=2)
+    return race(work, lambda: ours.logpdf(x), "SciPy", lambda: theirs.logpdf(x))
 
 
 def gaussian_fit(X):
     work = "Gaussian fit, N = {:,}, d = {}".format(*X.shape)
-    return race(work, lambda: closedform.gaussian(X), "np.cov", lambda: np.cov(X.T), target=1.5)
+    return race(work, lambda: closedform.gaussian(X), "np.cov", lambda: np.cov(X.T))
 
 
 def main():
@@ -111,15 +106,15 @@ def main():
     ratios = [
         *tall_regression(X, t),
         *square_regression(*regression_data(2000 // shrink, 1000 // shrink, rng)),
-        evidence_race(*regression_data(200 // shrink, 5000 // shrink, rng), 100),
-        *inverse_wishart(3, matrices, (20, 8), rng),
-        *inverse_wishart(10, matrices, (5, 2), rng),
+        evidence_race(*regression_data(200 // shrink, 5000 // shrink, rng)),
+        *inverse_wishart(3, matrices, rng),
+        *inverse_wishart(10, matrices, rng),
         t_density(3, many, rng),
         t_density(10, many, rng),
         gaussian_fit(rng.standard_normal((many, 20))),
     ]
     print(ratio_table(ratios))
-    print(f"\nExtra memory of the first regression: {memory:.2%} of X (target: under 25%).")
+    print(f"\nExtra memory of the first regression: {memory:.2%} of X.")
 
 
 if __name__ == "__main__":

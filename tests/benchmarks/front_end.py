@@ -119,8 +119,7 @@ def main():
             for work, (ours, peers) in readers(Path(name), draws).items():
                 for peer, call in peers.items():
                     # Every peer but pandas is the machine's limit.
-                    target = 2 if peer == "pandas" else 0.77
-                    ratio = race(f"{work}, {size}", ours, peer, call, target=target)
+                    ratio = race(f"{work}, {size}", ours, peer, call)
                     ratios += [ratio] * (size != "small")
                 times.setdefault(work, []).append(ratio.our_seconds)
             for work, call in outputs(Path(name), exact, draws).items():

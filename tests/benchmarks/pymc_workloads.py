@@ -1,16 +1,14 @@
 """The scripts that `end_to_end` times, each in a process of its own.
 
-Imports are inside the functions because they are part of what is timed. A script may return
-figures, which are printed as JSON.
+Imports are inside the functions because they are part of what is timed.
 """
 
-import json
 import sys
-import time
 
 import numpy as np
 
 PRIOR_VARIANCE, NOISE_VARIANCE = 2.0, 0.25
+VARIANCES = {"prior_variance": PRIOR_VARIANCE, "noise_variance": NOISE_VARIANCE}
 
 
 def rows(n):
@@ -47,93 +45,54 @@ def obvious_regression(n):
     return model
 
 
-def plain(model):
+def twin_gaussian(n):
+    import pymc_models
+
+    return pymc_models.gaussian(rows(n))
+
+
+def twin_regression(n):
+    import pymc_models
+
+    return pymc_models.linear_regression(*regression_data(n), **VARIANCES)
+
+
+def plain(name, n):
     import arviz
     import pymc as pm
 
-    trace = pm.sample(model=model, nuts_sampler="nutpie", chains=4, cores=1, quiet=True)
-    ess = arviz.summary(trace)["ess_bulk"].min()
-    return {"ess": float(ess), "sampling": trace["posterior"].attrs["sampling_time"]}
+    trace = pm.sample(model=globals()[name](n), chains=4, quiet=True)
+    arviz.summary(trace)
 
 
-def checked(fit):
+def checked(name, n):
     import closedform
-    import pymc_models
     import validation
 
-    report = validation.check(fit(pymc_models), fit(closedform), false_alarm=1e-6)
+    if name.endswith("gaussian"):
+        exact = closedform.gaussian(rows(n))
+    else:
+        exact = closedform.linear_regression(*regression_data(n), **VARIANCES)
+    report = validation.check(globals()[name](n), exact, false_alarm=1e-6)
     if report.verdict == "fail" or not report.parts[0]:
         raise AssertionError(report)
-    return report
 
 
-def plain_gaussian(n):
-    return plain(obvious_gaussian(n))
-
-
-def plain_regression(n):
-    return plain(obvious_regression(n))
-
-
-def our_gaussian(n):
-    X = rows(n)
-    checked(lambda module: module.gaussian(X))
-
-
-def our_gaussian_with_ess(n):
-    X = rows(n)
-    report = checked(lambda module: module.gaussian(X))
-
-    import arviz
-
-    # The same measure as on the plain side, and not the report's own.
-    values = report.draws.values.values()
-    ess = min(arviz.ess(value).min() for value in values)
-    return {"ess": float(ess), "sampling": report.parts[1].seconds}
-
-
-def our_regression(n, seed=0):
-    data = regression_data(n, seed)
-    variances = {"prior_variance": PRIOR_VARIANCE, "noise_variance": NOISE_VARIANCE}
-    checked(lambda module: module.linear_regression(*data, **variances))
-
-
-def our_refits(count):
-    for seed in range(count):
-        our_regression(50, seed)
-
-
-def simuk_refits(count):
-    """Each refit's time after the first, which also fills the compile cache."""
-    import simuk
-
-    options = {"chains": 4, "cores": 1, "draws": 1000, "progressbar": False}
-    calibration = simuk.SBC(obvious_regression(50), num_simulations=1, sample_kwargs=options)
-    calibration.run_simulations()
-    calibration = simuk.SBC(obvious_regression(50), num_simulations=count, sample_kwargs=options)
-    began = time.perf_counter()
-    calibration.run_simulations()
-    seconds = time.perf_counter() - began
-    # simuk swallows errors, so a quick run may be an empty one.
-    assert calibration.simulations["prior_sbc"]["w"].size == 3 * count
-    return {"each": seconds / count}
-
-
-def bare_density(n):
-    model = obvious_gaussian(n)
+def bare_density(name, n):
+    model = globals()[name](n)
     logp, rng = model.compile_logp(mode="FAST_COMPILE"), np.random.default_rng(0)
     for _ in range(20):
         logp({"V_cholesky-cov__": rng.standard_normal(6), "m": rng.standard_normal(3)})
 
 
-def our_density(n):
+def our_density(name, n):
     import closedform
     import validation
 
     validation.assert_passed(
-        validation.check_density(obvious_gaussian(n), closedform.gaussian(rows(n)))
+        validation.check_density(globals()[name](n), closedform.gaussian(rows(n)))
     )
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](int(sys.argv[2])) or {}))
+    globals()[sys.argv[1]](sys.argv[2], int(sys.argv[3]))

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tests.benchmarks.timing import markdown_table
 from validation import Report, problems, run_suite, samplers
-from validation.reports.content import effective_draws_per_second, outcome, worst_error
+from validation.rendering.saving import write_atomically
 from validation.reports.formatting import significant
-from validation.reports.saving import write_atomically
+from validation.reports.queries import effective_draws_per_second, outcome, worst_error
 from validation.suite.run import gather
 
 FOLDER = Path(__file__).parents[2] / "docs" / "scoreboard"

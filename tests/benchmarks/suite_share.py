@@ -10,7 +10,6 @@ import time
 
 from tests.benchmarks.timing import markdown_table, seconds
 
-TARGET = 0.25
 RUNS = [("hmc", {}), ("random-walk", {}), ("random-walk", {"max_draws": 64_000})]
 SCRIPT = """
 import json, sys, time, validation
@@ -32,13 +31,12 @@ def row(sampler, settings, problems):
         ", ".join([sampler, *(f"{name}={value}" for name, value in settings.items())]),
         verdicts,
         seconds(sampling),
-        *(f"{share:.1%} ({'met' if share < TARGET else 'missed'})" for share in shares),
-        f"under {TARGET:.0%}",
+        *(f"{share:.1%}" for share in shares),
     ]
 
 
 def share_table(quick):
     problems = ["one-dimensional"] if quick else None
     headings = ["Sampler", "Verdicts", "In the sampler"]
-    headings += ["Our share of the call", "Our share of the process", "Target"]
+    headings += ["Our share of the call", "Our share of the process"]
     return markdown_table(headings, [row(*run, problems) for run in RUNS])

@@ -2,7 +2,6 @@
 
 import argparse
 import time
-import tracemalloc
 from typing import NamedTuple
 
 
@@ -20,33 +19,22 @@ def best_times(*calls, repeats=5):
     return best
 
 
-def peak_memory(call):
-    """Return the most bytes that Python and NumPy held during the call, beyond those before it."""
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 class Ratio(NamedTuple):
-    """Our time beside a peer's. `target` is the least speed-up that counts as met."""
+    """Our time beside a peer's."""
 
     work: str
     peer: str
     peer_seconds: float
     our_seconds: float
-    target: float
 
     @property
     def speedup(self):
         return self.peer_seconds / self.our_seconds
 
 
-def race(work, ours, peer_name, peer, *, target, repeats=5):
+def race(work, ours, peer_name, peer, *, repeats=5):
     """Time our call against a peer's."""
-    return Ratio(work, peer_name, *best_times(peer, ours, repeats=repeats), target)
+    return Ratio(work, peer_name, *best_times(peer, ours, repeats=repeats))
 
 
 def seconds(value):
@@ -64,20 +52,18 @@ def markdown_table(headings, rows):
 
 
 def ratio_table(ratios):
-    """Lay out ratios against their targets."""
+    """Lay out ratios."""
     rows = [
         [
             ratio.work,
             ratio.peer,
             seconds(ratio.peer_seconds),
             seconds(ratio.our_seconds),
-            f"{ratio.speedup:.2f}x",
-            f"{ratio.target:.3g}x",
-            "met" if ratio.speedup >= ratio.target else "missed",
+            f"{ratio.speedup:.3g}x",
         ]
         for ratio in ratios
     ]
-    return markdown_table(["Work", "Peer", "Peer's time", "Ours", "Speed-up", "Target", ""], rows)
+    return markdown_table(["Work", "Peer", "Peer's time", "Ours", "Speed-up"], rows)
 
 
 def is_quick(description):

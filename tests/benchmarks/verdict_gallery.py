@@ -7,23 +7,9 @@ import argparse
 from collections import Counter
 
 import emcee
-import numpy as np
 
-from validation import Draws, compare, gallery
-from validation.gallery import stage
-
-
-def check_emcee(move, seed, steps=6000, false_alarm=0.001):
-    """The installed emcee, on the gallery's regression."""
-    sampler = emcee.EnsembleSampler(32, 5, stage.log_density, moves=move, vectorize=True)
-    start = stage.REGRESSION.w.sample(32, rng=seed)
-    sampler.run_mcmc(
-        emcee.State(start, random_state=np.random.RandomState(seed).get_state()), 200 + steps
-    )
-    walkers = sampler.get_chain(discard=200).swapaxes(0, 1)
-    return compare(
-        Draws({"w": walkers}, kind="ensemble"), stage.REGRESSION, false_alarm=false_alarm
-    )
+from tests.validation.real_emcee import check_emcee
+from validation import gallery
 
 
 def row(name, source, budget, broken, corrected, seeds):

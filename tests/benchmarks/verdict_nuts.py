@@ -6,13 +6,13 @@ python -m tests.benchmarks.verdict_nuts [--fits 250]
 import argparse
 
 import numpy as np
+import pymc as pm
 
 import closedform
 import pymc_models
 from tests.benchmarks.verdict_false_alarms import HEADER, tally
 from tests.validation.chains import correlation_matrix
 from validation import compare
-from validation.models.sampling import sample_nuts
 
 LEVELS = (0.01, 0.001)
 
@@ -59,7 +59,7 @@ def main():
             model, exact = (
                 getattr(side, fit)(*data, **options) for side in (pymc_models, closedform)
             )
-            draws = sample_nuts(model, seed=int(rng.integers(2**31)))
+            draws = pm.sample(model=model, chains=4, random_seed=rng, quiet=True)
             verdicts.append([compare(draws, exact, false_alarm=level).verdict for level in LEVELS])
         for level, column in zip(LEVELS, zip(*verdicts, strict=True), strict=True):
             print(f"| {name} | {level} {tally(column, level)}", flush=True)

@@ -10,6 +10,7 @@ import numpy as np
 
 import closedform
 from tests.benchmarks import timing
+from tests.memory import peak_memory
 from tests.validation import chains
 from validation import check_evidence, check_kernel, check_sequential, compare
 
@@ -27,9 +28,7 @@ def against_arviz():
     for work, exact in {"20 weights": chains.regression(20), "m and V, d = 5": gaussian(5)}.items():
         tree = az.from_dict({"posterior": dict(run_of(exact, 1000))})
         ours, peer = partial(compare, tree, exact), partial(az.summary, tree)
-        yield timing.race(
-            f"`compare`, 4 x 1,000 draws of {work}", ours, "`az.summary`", peer, target=2
-        )
+        yield timing.race(f"`compare`, 4 x 1,000 draws of {work}", ours, "`az.summary`", peer)
 
 
 def jobs(shrink):
@@ -65,7 +64,7 @@ def main():
     rows = []
     for name, values, call in jobs(shrink):
         (best,) = timing.best_times(call, repeats=2)
-        memory = f"{timing.peak_memory(call) / 1e6:,.0f} MB"
+        memory = f"{peak_memory(call) / 1e6:,.0f} MB"
         rows.append([name, timing.seconds(best), f"{1e9 * best / values:,.0f} ns", memory])
     print(timing.markdown_table(["Work", "Time", "A value", "Peak memory"], rows))
 

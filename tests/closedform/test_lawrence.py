@@ -11,8 +11,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from statsmodels.regression.linear_model import OLS
 
 import closedform as cf
-from tests.benchmarks.timing import peak_memory
 from tests.closedform.cases import LOC, MODELS, NIG, SCALE, WIDE, T, X
+from tests.memory import peak_memory
 
 DESIGNS = {"tall": X, "square": X[:3], "wide": X[:2], "very wide": WIDE}
 every_design = pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)

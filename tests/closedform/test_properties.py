@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import closedform as cf
-from tests.benchmarks.timing import peak_memory
+from tests.memory import peak_memory
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 generators = st.integers(0, 2**32).map(np.random.default_rng)

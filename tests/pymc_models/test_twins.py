@@ -10,8 +10,8 @@ import closedform
 import pymc_models
 import validation
 from tests.pymc_models import cases
-from validation.models.gap.chart import Chart
-from validation.models.gap.survey import survey
+from validation.models.density.coordinates import CoordinateMap
+from validation.models.density.points import compare_densities
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.targets import as_target
 
@@ -34,11 +34,11 @@ def marked(names):
 def test_density_differs_from_the_exact_one_by_the_log_evidence(name):
     model, exact = ALL[name](pymc_models), ALL[name](closedform)
     with np.errstate(all="ignore"):
-        found = survey(Chart(UnconstrainedModel(model), as_target(exact)))
+        found = compare_densities(CoordinateMap(UnconstrainedModel(model), as_target(exact)))
     assert found.resolved == found.targets
-    assert np.ptp(found.measured.gap) < 1e-8
+    assert np.ptp(found.measured.log_ratio) < 1e-8
     if exact.has_evidence:
-        np.testing.assert_allclose(found.measured.gap, exact.log_evidence, rtol=0, atol=1e-8)
+        np.testing.assert_allclose(found.measured.log_ratio, exact.log_evidence, rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize("name", marked(AWKWARD))

@@ -1,7 +1,5 @@
 """Plain functions for tests, like `numpy.testing`'s."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,17 +1,16 @@
 """The draws check: is this run right?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from validation.checks.options import as_false_alarm, as_tolerance
-from validation.diagnosis import causes, defects, doubts
+from validation.diagnosis import causes, defects, inconclusive
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.findings import statistical_findings, suspicions
 from validation.diagnosis.rows import comparison_rows
 from validation.draws import Draws
+from validation.faults import Fault
 from validation.reports.formatting import round_up
 from validation.reports.record import Diagnostics, Finding, Report, Resolution, Verdict
 from validation.statistics.mixing import measure_mixing
@@ -35,8 +34,8 @@ def compare(
         An ArviZ DataTree, a mapping from name to an array shaped (chain, draw, ...), or `Draws`
         for walkers, particles and weights. Warm-up must be left out.
     exact
-        A closedform posterior, a `Whitening`, or a mapping from name to a distribution, ours or
-        SciPy's. A mapping says nothing of how its variables depend on each other.
+        A closedform posterior, a `Whitening`, a `Problem`, or a mapping from name to a closedform
+        or SciPy distribution. A mapping says nothing of how its variables depend on each other.
     false_alarm
         The most often that a correct, converged sampler fails, all tests taken together.
     var_names
@@ -84,13 +83,17 @@ def _judge(
 ) -> Report:
     scores, repeats = to_scores(run, target)
     findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * scores.rounding)
-    doubt = doubts.too_coarse(scores)
-    if not doubt and (replayed := defects.replayed(repeats)):
-        copied = causes.LOOP if replayed[0].kind == "loop" else causes.SHARED_STREAM
-        return _failed(blank, replayed + findings, copied)
-    if doubt := doubt or doubts.untestable(scores) or doubts.too_few_changes(run, target):
+    reason = inconclusive.too_coarse(scores)
+    if not reason and (duplicated := defects.duplicated(repeats)):
+        copied = causes.LOOP if duplicated[0].kind == Fault.LOOP else causes.SHARED_STREAM
+        return _failed(blank, duplicated + findings, copied)
+    if (
+        reason := reason
+        or inconclusive.untestable(scores)
+        or inconclusive.too_few_changes(run, target)
+    ):
         cause = causes.warm_up_cause(scores)
-        return _failed(blank, findings, cause) if findings else _in_doubt(blank, doubt, cause)
+        return _failed(blank, findings, cause) if findings else _inconclusive(blank, reason, cause)
 
     analysis = Analysis(
         draws=run,
@@ -105,10 +108,10 @@ def _judge(
         findings = statistical_findings(analysis) + findings
     if findings:
         return _failed(blank, findings, causes.likely_cause(analysis, findings))
-    doubt = doubts.too_little(analysis) or doubts.skipping(run, target)
-    if doubt := doubt or doubts.repetitive(analysis, repeats):
+    reason = inconclusive.too_little(analysis) or inconclusive.skipping(run, target)
+    if reason := reason or inconclusive.repetitive(analysis, repeats):
         blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
-        return _in_doubt(blank, doubt, causes.warm_up_cause(scores))
+        return _inconclusive(blank, reason, causes.warm_up_cause(scores))
     return passed(blank, analysis.resolution)
 
 
@@ -134,9 +137,9 @@ def _failed(report: Report, findings: list[Finding], cause: str | None = None) -
     )
 
 
-def _in_doubt(report: Report, doubt: doubts.Doubt, cause: str | None) -> Report:
+def _inconclusive(report: Report, reason: inconclusive.Reason, cause: str | None) -> Report:
     return replace(
-        report, summary=doubt.reason, draws_needed=doubt.draws_needed, likely_cause=cause
+        report, summary=reason.message, draws_needed=reason.draws_needed, likely_cause=cause
     )
 
 
@@ -156,7 +159,7 @@ def passed(report: Report, resolution: Resolution) -> Report:
 
 def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
     notes = []
-    if target.joint is None and target.dim > max(map(len, target.blocks), default=1):
+    if target.joint is None:
         notes.append("Dependence was not tested where the exact answer gives no joint law.")
     if tolerance:
         notes.append(f"Errors below {tolerance:g} were accepted.")

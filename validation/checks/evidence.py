@@ -1,7 +1,5 @@
 """The evidence check: is this log Z right?"""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from numbers import Real
@@ -11,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from closedform import InputError, Posterior
+from closedform import InputError
 from closedform.inputs import as_array
 from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis.analysis import MISS_RATE
+from validation.faults import Fault
 from validation.reports.formatting import round_up, with_interval
 from validation.reports.record import Finding, Report, Resolution, Row, Verdict
+from validation.targets import as_target
 from validation.targets.rounding import relative_precision
 
 FEWEST_REPLICATES = 4
@@ -38,7 +38,7 @@ def check_evidence(
     estimates
         One estimate of log Z from each independent run, or the DataTree of `pm.sample_smc`.
     exact
-        A posterior with a proper prior, or the exact log evidence.
+        A posterior or a `Problem` with a proper prior, or the exact log evidence.
     false_alarm
         The most often that a correct estimator fails.
     tolerance
@@ -51,9 +51,12 @@ def check_evidence(
     ('pass', 'fail')
     """
     false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance, math.inf)
-    truth = exact.log_evidence if isinstance(exact, Posterior) else exact
-    if not isinstance(truth, Real) or not math.isfinite(truth):
-        raise InputError(f"exact must be a posterior or a finite log evidence; got {exact!r:.80}.")
+    truth = exact if isinstance(exact, Real) else as_target(exact).parts[0].log_evidence
+    if truth is None or not math.isfinite(truth):
+        raise InputError(
+            "exact must be a finite log evidence, or a posterior that has one. Under an improper "
+            "prior there is none."
+        )
     values = _replicates(estimates)
     report = Report(
         check="evidence", verdict=Verdict.INCONCLUSIVE, summary="", false_alarm=false_alarm
@@ -122,7 +125,9 @@ def _failed(report: Report, message: str, **figures: Any) -> Report:
         report,
         verdict=Verdict.FAIL,
         summary="The estimates do not match the exact log evidence.",
-        findings=(Finding(kind="evidence", subject="log evidence", message=message, **figures),),
+        findings=(
+            Finding(kind=Fault.EVIDENCE, subject="log evidence", message=message, **figures),
+        ),
     )
 
 

@@ -1,7 +1,5 @@
 """The kernel check: is this transition right?"""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -27,8 +25,8 @@ from validation.problems import Problem
 from validation.progress import Progress
 from validation.reports.record import Report, Resolution, Verdict
 from validation.targets import Target, as_target
-from validation.targets.custom import Values
 from validation.targets.limits import require_comparable_size
+from validation.targets.whitening import Values
 
 type Step = Callable[[Any, np.random.Generator], Any]
 
@@ -94,8 +92,8 @@ def check_kernel(
     chains = as_count(chains, "chains")
     exact = problems.get(exact) if isinstance(exact, str) else exact
     problem = exact if isinstance(exact, Problem) else None
-    target = as_target(problem.exact if problem else exact)
-    if target.joint is None and len(target.shapes) > 1:
+    target = as_target(exact)
+    if len(target.parts) > 1:
         raise InputError(
             "Exact starts need the joint law, but a mapping gives each variable's alone. "
             "Pass a posterior, or a validation.Whitening with its inverse."
@@ -105,7 +103,7 @@ def check_kernel(
     move = step if vectorized else _one_at_a_time(step)
 
     def run(count: int, length: int, label: str) -> tuple[Values, Values]:
-        draws = target.unwhiten(rng.standard_normal((count, target.dim)))
+        draws: Values = target.unwhiten(rng.standard_normal((count, target.dim)))
         state: Any = np.array(problem.unconstrain(draws)) if problem else _copied(draws)
         # Mapped as the end will be, so that a chain that never moves ends where it starts.
         start = _copied(problem.constrain(state)) if problem else draws

@@ -1,7 +1,7 @@
 """Reading the options that several checks share."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 
@@ -18,7 +18,15 @@ def as_generator(seed: Seed) -> np.random.Generator:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
-        raise InputError(f"seed must be a whole number from 0 up, got {seed!r}.") from error
+        raise InputError(
+            f"seed must be a whole number from 0 up, a SeedSequence or a Generator; got {seed!r}."
+        ) from error
+
+
+def as_whole_seed(seed: Seed) -> int:
+    """A seed that a report can state: the number itself, or one drawn with the seed."""
+    rng = as_generator(seed)
+    return int(seed) if isinstance(seed, Integral) else int(rng.integers(2**32))
 
 
 def as_false_alarm(false_alarm: float) -> float:

@@ -1,7 +1,5 @@
 """Rerun a sampler while in doubt, for a test that does not flake."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -19,6 +17,7 @@ from validation.checks.options import (
     as_tolerance,
     require_function,
 )
+from validation.faults import Fault
 from validation.progress import Progress
 from validation.reports.record import Finding, Report, Verdict
 from validation.targets import as_target
@@ -139,10 +138,14 @@ def streak_rule(false_alarm: float, openings: int) -> tuple[int, float]:
 
 def _is_certain(finding: Finding, level: float) -> bool:
     """Whether a fault needs no second look, which might miss it if it comes and goes."""
-    if finding.kind == "outlier":
+    if finding.kind == Fault.OUTLIER:
         # This p-value is a bound that holds under any dependence, however small it is.
         return (finding.p_value or 0.0) <= level
-    return finding.p_value is None and finding.kind in ("support", "loop", "chain dependence")
+    return finding.p_value is None and finding.kind in (
+        Fault.SUPPORT,
+        Fault.LOOP,
+        Fault.CHAIN_DEPENDENCE,
+    )
 
 
 def _unless_contradicted(passed: Report, history: list[tuple[int, Report]]) -> Report:

@@ -1,7 +1,5 @@
 """The ``closedform`` command. Nothing heavy is imported until the arguments have been parsed."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Dispatch, and what all the commands that end in a report share."""
 
-from __future__ import annotations
-
 import argparse
 import importlib
 from pathlib import Path
@@ -10,8 +8,8 @@ from closedform import InputError
 from validation.cli.options import Options
 from validation.cli.status import Status
 from validation.cli.terminal import complain, show
+from validation.rendering.saving import as_report_path
 from validation.reports.record import Report
-from validation.reports.saving import as_report_path
 
 
 def run(arguments: argparse.Namespace) -> int:

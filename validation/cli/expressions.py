@@ -1,7 +1,5 @@
 """Distributions and priors written as calls, such as beta(3, 9). Nothing typed is ever run."""
 
-from __future__ import annotations
-
 import ast
 import difflib
 from collections.abc import Callable, Mapping

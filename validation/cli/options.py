@@ -1,7 +1,5 @@
 """The options that a user gave, handed out once each."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from closedform import InputError

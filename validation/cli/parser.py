@@ -1,7 +1,5 @@
 """The commands and their options. An option that is not given keeps the library's default."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 
@@ -38,7 +36,7 @@ def build_parser() -> argparse.ArgumentParser:
     check = command(
         "check",
         "check PyMC, or any sampler, against exact answers",
-        "With no arguments, check PyMC on the real data sets in the package. With a table, check "
+        "With no arguments, check PyMC on five of the built-in problems. With a table, check "
         "PyMC on that table. With --sampler, run that sampler over the problems.",
     )
     check.add_argument("table", nargs="?", metavar="TABLE", help="a CSV file of data")

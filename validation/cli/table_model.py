@@ -1,20 +1,18 @@
 """The model that the options describe for a table of data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import closedform
 from closedform import InputError
 from closedform.quoting import listing
 from validation.cli import expressions
 from validation.cli.options import Options
 from validation.files import read_table
 from validation.files.names import fold
+from validation.problems.models import Fit
+from validation.rendering.text import wrap
 from validation.reports.formatting import count, shorten
-from validation.reports.text import wrap
 
 INTERCEPT = "intercept"
 DIALECT = ("encoding", "decimal", "header")
@@ -23,17 +21,15 @@ _TERMS_SHOWN = 8
 
 @dataclass(frozen=True)
 class TableModel:
-    """A call that both `closedform` and `pymc_models` accept, and words that describe it."""
+    """A fit to a table, and words that describe it."""
 
     path: Path
-    function: str
-    data: tuple[Any, ...]
-    settings: dict[str, Any]
+    fit: Fit
     formula: str
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, options: Options) -> TableModel:
+    def of(cls, options: Options) -> Self:
         """Read the table and take the model's options."""
         path, target = Path(options.take("table")), options.take("target")
         columns, dialect = options.take("columns", [...]), options.keywords(*DIALECT)
@@ -41,7 +37,7 @@ class TableModel:
         if target is None:
             table = read_table(path, columns, **dialect)
             formula = f"Each row of {listing(table.columns)} is Normal(m, V)."
-            return cls(path, function, (table,), settings, formula, table.attrs["notes"])
+            return cls(path, Fit(function, (table,), settings), formula, table.attrs["notes"])
         intercept = options.take("intercept")
         if intercept is None:
             raise InputError(
@@ -60,21 +56,11 @@ class TableModel:
             raise InputError(f"{path} has no column of numbers besides the target to regress on.")
         terms = terms if len(terms) <= _TERMS_SHOWN else [*terms[: _TERMS_SHOWN - 1], "..."]
         formula = f"{t.name} = {' + '.join(terms)} + noise{'' if intercept else ' (no intercept)'}"
-        return cls(path, function, (X, t), settings, formula, table.attrs["notes"])
-
-    def exact(self) -> Any:
-        """The exact posterior."""
-        return getattr(closedform, self.function)(*self.data, **self.settings)
-
-    def twin(self) -> Any:
-        """The PyMC model."""
-        import pymc_models
-
-        return getattr(pymc_models, self.function)(*self.data, **self.settings)
+        return cls(path, Fit(function, (X, t), settings), formula, table.attrs["notes"])
 
     def heading(self) -> str:
         """What was fitted to what."""
-        rows = f"{count(len(self.data[0]), 'row')} of {shorten(self.path.name, 50)}"
+        rows = f"{count(len(self.fit.data[0]), 'row')} of {shorten(self.path.name, 50)}"
         lines = [("Data:  ", rows), ("Model: ", self.formula)]
         lines += [("Note:  ", note) for note in self.notes]
         return "\n".join(wrap(text, label) for label, text in lines)

@@ -1,17 +1,12 @@
 """Results on stdout; progress and errors on stderr."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING
 
 from closedform.quoting import printable
-
-if TYPE_CHECKING:
-    from validation.progress import Progress
+from validation.progress import Progress
 
 
 def show(text: str) -> None:

@@ -1,6 +1,4 @@
-"""A run with every test made: what the findings, causes and doubts are read from."""
-
-from __future__ import annotations
+"""A run with every test made: what the findings, causes and reasons are read from."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +9,7 @@ from scipy import special
 
 from validation.draws import Draws
 from validation.reports.record import Resolution
-from validation.statistics.battery import Outcome, run_battery
+from validation.statistics.battery import Outcomes, run_battery
 from validation.statistics.mixing import Mixing
 from validation.statistics.scores import Scores
 from validation.targets import Target
@@ -32,15 +30,13 @@ class Analysis:
     tolerance: float
 
     @cached_property
-    def outcomes(self) -> list[Outcome]:
+    def outcomes(self) -> Outcomes:
         return run_battery(self.scores, self.mixing, self.tolerance)
 
     @cached_property
-    def shape_outcomes(self) -> list[Outcome]:
+    def shape_outcomes(self) -> Outcomes:
         """The tests again without errors of location and scale, which also show in the others."""
-        return run_battery(
-            self.scores.standardised(), Mixing(band=self.mixing.band), self.tolerance
-        )
+        return run_battery(self.scores.standardised(), Mixing(df=self.mixing.df), self.tolerance)
 
     @cached_property
     def sensitivity(self) -> NDArray[np.float64]:
@@ -53,25 +49,24 @@ class Analysis:
     @cached_property
     def shifts(self) -> NDArray[np.float64]:
         """The mean of each coordinate's score."""
-        return self.outcomes[0].family.means
+        return self.outcomes.location.family.means
 
     @cached_property
     def ratios(self) -> NDArray[np.float64]:
         """The standard deviation of each coordinate's score."""
-        second_moments = 1 + 2**0.5 * self.outcomes[1].family.means
+        second_moments = 1 + 2**0.5 * self.outcomes.scale.family.means
         return np.sqrt(np.maximum(second_moments - self.shifts**2, 1e-12))
 
     @cached_property
     def ess(self) -> NDArray[np.float64]:
         """Effective draws of each coordinate, or of its square where those are fewer."""
-        times = np.maximum(self.outcomes[0].times, self.outcomes[1].times)
-        return self.scores.size / times / self.scores.weight_cost
+        return self.scores.size / self.outcomes.times / self.scores.weight_cost
 
     @cached_property
     def resolution(self) -> Resolution:
         """The errors that would have failed, in the coordinate where that is hardest."""
-        power = -special.stdtrit(self.outcomes[0].df, MISS_RATE)
-        location, scale = self.outcomes[:2]
+        power = -special.stdtrit(self.outcomes.location.df, MISS_RATE)
+        location, scale = self.outcomes.location, self.outcomes.scale
         # The worst of many estimated errors is seldom too low, but a lone one often is.
         df = location.df * len(location.errors) ** 2
         caution = (df / special.chdtri(df, 0.75)) ** 0.5
@@ -91,5 +86,5 @@ class Analysis:
 
     def interval(self, estimate: float, error: float) -> tuple[float, float]:
         """A 95% interval."""
-        margin = float(special.stdtrit(self.outcomes[0].df, 0.975) * error)
+        margin = float(special.stdtrit(self.outcomes.location.df, 0.975) * error)
         return estimate - margin, estimate + margin

@@ -1,10 +1,9 @@
 """Guess a cause from the pattern of the findings."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from validation.diagnosis.analysis import Analysis
+from validation.faults import Fault
 from validation.reports.record import Finding
 from validation.statistics.scores import Scores
 
@@ -26,14 +25,14 @@ def warm_up_cause(scores: Scores) -> str | None:
 
 def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
     kinds = {finding.kind for finding in findings}
-    if "chain dependence" in kinds:
+    if Fault.CHAIN_DEPENDENCE in kinds:
         return SHARED_STREAM
     if cause := warm_up_cause(analysis.scores):
         return cause
     if analysis.mixing.disagreeing is not None:
         return "The chains disagree with each other, so some have not found the posterior."
     natural = analysis.ratios[: analysis.scores.natural]
-    if any(f.kind == "correlation" and _is_missing(f) for f in findings):
+    if any(f.kind == Fault.CORRELATION and _is_missing(f) for f in findings):
         if natural.max() < 1.03 and np.median(natural) < 0.95:
             return "Correlations missing and marginals too narrow, as a mean-field method gives."
         if np.abs(natural - 1).max() < 0.1:
@@ -41,9 +40,9 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
                 "Marginals right but correlations missing: the entries were updated, drawn or "
                 "shuffled apart from each other."
             )
-    scale = max((abs(f.error or 0) for f in findings if f.kind == "scale"), default=0)
+    scale = max((abs(f.error or 0) for f in findings if f.kind == Fault.SCALE), default=0)
     scale_matters = 5 * scale > abs(findings[0].error or 0)
-    if scale_matters and findings[0].kind in ("location", "scale", "correlation"):
+    if scale_matters and findings[0].kind in (Fault.LOCATION, Fault.SCALE, Fault.CORRELATION):
         if np.quantile(analysis.ratios, 0.9) < 1 and np.median(analysis.ratios) < 0.99:
             return (
                 "Too narrow in every direction: a term of the density counted twice, or an "
@@ -56,14 +55,14 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
             )
     if analysis.draws.divergences:
         return "Divergent transitions keep the sampler out of part of the posterior."
-    if findings[0].kind == "tails" and (findings[0].size or 0) < 0:
+    if findings[0].kind == Fault.TAILS and (findings[0].size or 0) < 0:
         if analysis.draws.kind == "independent":
             return "The tails are too light, as when far moves are cut off or too seldom accepted."
         return (
             "The run did not reach the tails. A right kernel can be that slow there, if its "
             "proposals are too light-tailed; check_kernel tells the two apart."
         )
-    if findings[0].kind == "location":
+    if findings[0].kind == Fault.LOCATION:
         return "A different density was sampled: check the prior, the Jacobian and the data."
     return None
 

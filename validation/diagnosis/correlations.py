@@ -3,12 +3,11 @@
 They only explain a verdict, and never decide it. The exact ones come from exact draws.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import special
 
 from validation.diagnosis.analysis import Analysis
+from validation.faults import Fault
 from validation.reports.formatting import with_interval
 from validation.reports.record import Finding
 
@@ -20,7 +19,7 @@ _MOST_FINDINGS = 2
 def wrong_correlations(analysis: Analysis) -> list[Finding]:
     scores, target = analysis.scores, analysis.target
     count = scores.natural
-    if not scores.blocks or count < 2 or target.dim > _MOST_COORDINATES:
+    if not scores.blocks or count < 2 or not target.can_draw or target.dim > _MOST_COORDINATES:
         return []
     weights = None if scores.weights is None else scores.weights.ravel()
     covariance = np.cov(scores.z[:count].reshape(count, -1), aweights=weights)
@@ -41,7 +40,7 @@ def wrong_correlations(analysis: Analysis) -> list[Finding]:
     errors = np.sqrt(1 / np.minimum(analysis.ess[first], analysis.ess[second]))
     noise = np.sqrt(1.5 * errors**2 + 0.25 / _REFERENCE_DRAWS)
     level = analysis.false_alarm / 2 / max(len(first), 1)
-    wrong = np.abs(found - expected) > -special.stdtrit(analysis.mixing.band, level) * noise
+    wrong = np.abs(found - expected) > -special.stdtrit(analysis.mixing.df, level) * noise
     gaps = np.abs(np.tanh(found) - np.tanh(expected))
     wrong &= gaps > analysis.tolerance
     findings = []
@@ -51,7 +50,7 @@ def wrong_correlations(analysis: Analysis) -> list[Finding]:
         low, high = np.tanh(analysis.interval(found[pair], errors[pair])).tolist()
         findings.append(
             Finding(
-                kind="correlation",
+                kind=Fault.CORRELATION,
                 subject=", ".join(names),
                 message=(
                     f"correlation of {names[0]} and {names[1]} is "

@@ -1,6 +1,4 @@
-"""Faults that need no estimate of autocorrelation: impossible, far-out and replayed draws."""
-
-from __future__ import annotations
+"""Faults that need no estimate of autocorrelation: impossible, far-out and duplicated draws."""
 
 from dataclasses import replace
 from typing import Any
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from validation.draws import Arrays, Draws, moves, normalised_weights, pieces, pooled, select
+from validation.faults import Fault
 from validation.reports import formatting
 from validation.reports.record import Finding
 from validation.statistics.battery import OUTLIER_SHARE
@@ -44,7 +43,9 @@ def impossible_draws(draws: Draws, target: Target) -> list[Finding]:
             first = f"{target.label(name, tuple(index))} = {array[chain, draw, *index]}"
             amount = formatting.count(count, "draw")
             message = f"{name} is not finite in {amount}, first at {_place(chain, draw)}"
-            findings.append(Finding(kind="support", subject=name, message=f"{message}: {first}."))
+            findings.append(
+                Finding(kind=Fault.SUPPORT, subject=name, message=f"{message}: {first}.")
+            )
     if findings:
         return findings
     for name, outside in _outside(draws, target).items():
@@ -52,7 +53,7 @@ def impossible_draws(draws: Draws, target: Target) -> list[Finding]:
             place = _place(*divmod(outside[0], draws.run_shape[1]))
             amount = formatting.count(len(outside), "draw")
             message = f"{name} is outside its support in {amount}, first at {place}."
-            findings.append(Finding(kind="support", subject=name, message=message))
+            findings.append(Finding(kind=Fault.SUPPORT, subject=name, message=message))
     return findings
 
 
@@ -119,7 +120,7 @@ def _outlier(subject: str, distances: NDArray[Any], limit: float, chance: float)
     worst = float(distances.max())
     amount = formatting.count(int((distances > limit).sum()), "draw")
     return Finding(
-        kind="outlier",
+        kind=Fault.OUTLIER,
         subject=subject,
         message=(
             f"{subject} lies beyond the equivalent of {limit:.1f} sd in {amount}, where "
@@ -130,12 +131,12 @@ def _outlier(subject: str, distances: NDArray[Any], limit: float, chance: float)
     )
 
 
-def replayed(repeats: Repeats) -> list[Finding]:
-    if repeats.replay is None:
+def duplicated(repeats: Repeats) -> list[Finding]:
+    if repeats.duplicate is None:
         return []
-    first, again = repeats.replay
+    first, again = repeats.duplicate
     message = f"The draws from {_place(*again)} repeat those from {_place(*first)} exactly."
-    kind = "loop" if first[0] == again[0] else "chain dependence"
+    kind = Fault.LOOP if first[0] == again[0] else Fault.CHAIN_DEPENDENCE
     return [Finding(kind=kind, subject=f"chain {again[0]}", message=message)]
 
 

@@ -4,8 +4,6 @@ The tests run on scores, but a reader wants the plain mean and sd. Those are quo
 exist and show the error. Otherwise a finding speaks of centre and spread, as the scores give them.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +12,7 @@ import numpy as np
 
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.features import variable_names
+from validation.faults import Fault
 from validation.reports.formatting import with_interval
 from validation.reports.record import Finding
 from validation.statistics.long_run import variance_and_time
@@ -42,7 +41,7 @@ class Plain(NamedTuple):
 
 
 def shifts(analysis: Analysis, rows: range) -> list[Finding]:
-    p_values = analysis.outcomes[0].p_values
+    p_values = analysis.outcomes.location.p_values
     wrong = [row for row in rows if p_values[row] <= analysis.false_alarm]
     wrong.sort(key=lambda row: -abs(analysis.shifts[row]))
     return _counted([_shift(analysis, row) for row in wrong[:_MOST_OF_A_KIND]], len(wrong))
@@ -51,29 +50,29 @@ def shifts(analysis: Analysis, rows: range) -> list[Finding]:
 def _shift(analysis: Analysis, row: int) -> Finding:
     noun, units = "centre" if row < analysis.scores.natural else "mean", ""
     shift = float(analysis.shifts[row])
-    error = analysis.shape_outcomes[0].errors[row] * analysis.ratios[row]
+    error = analysis.shape_outcomes.location.errors[row] * analysis.ratios[row]
     if (plain := _plain(analysis, row)) and plain.shift.is_clear:
         noun, (shift, error) = "mean", plain.shift
         units = f", which is {shift * plain.sd:+.2g} in its own units"
     side = " sd too high" if shift > 0 else " sd too low"
     size = with_interval(abs(shift), analysis.interval(abs(shift), error), side)
     return Finding(
-        kind="location",
+        kind=Fault.LOCATION,
         subject=analysis.target.coordinates[row].label,
         message=f"{_of(analysis, noun, row)} is {size}{units}.",
         size=shift,
         interval=analysis.interval(shift, error),
         error=shift,
-        p_value=float(analysis.outcomes[0].p_values[row]),
+        p_value=float(analysis.outcomes.location.p_values[row]),
     )
 
 
 def scales(analysis: Analysis, rows: range) -> list[Finding]:
-    errors = analysis.shape_outcomes[1].errors / 2**0.5
+    errors = analysis.shape_outcomes.scale.errors / 2**0.5
     gaps = np.abs(np.log(analysis.ratios))
     # A shift raises the mean square too, and can hide a narrow spread in it.
-    margins = analysis.shape_outcomes[1].margin(analysis.false_alarm) / 2**0.5
-    rejected = analysis.outcomes[1].p_values <= analysis.false_alarm
+    margins = analysis.shape_outcomes.scale.margin(analysis.false_alarm) / 2**0.5
+    rejected = analysis.outcomes.scale.p_values <= analysis.false_alarm
     needed = np.where(rejected, _CLEAR * errors, margins) + math.log1p(analysis.tolerance)
     wrong = sorted((row for row in rows if gaps[row] > needed[row]), key=lambda row: -gaps[row])
     findings = []
@@ -87,7 +86,7 @@ def scales(analysis: Analysis, rows: range) -> list[Finding]:
             elif abs(plain.shift.value) > abs(estimate.value):
                 continue  # shifting a skewed law changes the spread of its scores
         subject = analysis.target.coordinates[row].label
-        p_value = min(float(analysis.outcomes[1].p_values[row]), analysis.false_alarm)
+        p_value = min(float(analysis.outcomes.scale.p_values[row]), analysis.false_alarm)
         findings.append(_scale(analysis, _of(analysis, noun, row), subject, estimate, p_value))
     return _counted(findings, len(wrong))
 
@@ -97,7 +96,9 @@ def common_scale(analysis: Analysis) -> list[Finding]:
     pooled = [
         (raw, standardised)
         for raw, standardised in zip(analysis.outcomes, analysis.shape_outcomes, strict=True)
-        if raw.family.kind == "pooled scale" and raw.p_values[0] <= analysis.false_alarm
+        if raw.family.kind is Fault.SCALE
+        and raw.family.pooled
+        and raw.p_values[0] <= analysis.false_alarm
     ]
     for raw, standardised in pooled[-1:]:
         rows = raw.family.coordinates(0)
@@ -127,7 +128,7 @@ def _plain(analysis: Analysis, row: int) -> Plain | None:
     series = np.concatenate([x, (x - scores.mean(x)) ** 2])
     mean, variance = scores.mean(series).tolist()
     errors = np.sqrt(
-        variance_and_time(scores, series, analysis.mixing.band).prod(axis=0) / scores.size
+        variance_and_time(scores, series, analysis.mixing.df).prod(axis=0) / scores.size
     )
     variance = max(variance, 1e-30)
     log_ratio = Estimate(math.log(variance) / 2, errors[1] / variance / 2)
@@ -145,7 +146,7 @@ def _scale(
     logs = np.clip([log_ratio.value, *analysis.interval(*log_ratio)], -99, 99)
     ratio, low, high = np.exp(logs).tolist()
     return Finding(
-        kind="scale",
+        kind=Fault.SCALE,
         subject=subject,
         message=f"{what} is {with_interval(ratio, (low, high), ' of exact')}.",
         size=ratio,

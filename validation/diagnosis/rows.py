@@ -1,7 +1,5 @@
 """Exact beside sampled moments, in the user's units."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -2,5 +2,3 @@
 
 from validation.files.draws.read import read_draws
 from validation.files.tables import read_table
-
-__all__ = ["read_draws", "read_table"]

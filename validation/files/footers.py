@@ -1,7 +1,5 @@
 """Rows of totals or other summaries at the foot of a table, which must not be read as data."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

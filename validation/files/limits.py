@@ -1,7 +1,5 @@
 """The largest inputs that are read. Each limit is checked before memory is spent."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from pathlib import Path

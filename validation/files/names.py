@@ -1,7 +1,5 @@
 """Matching the names that a user types to the names in a file."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache

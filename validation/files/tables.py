@@ -1,7 +1,5 @@
 """Tables of observations."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import filterfalse

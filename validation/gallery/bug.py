@@ -1,6 +1,4 @@
-"""One exhibit of the gallery."""
-
-from __future__ import annotations
+"""One bug of the gallery."""
 
 import inspect
 from collections.abc import Callable
@@ -62,9 +60,9 @@ class Bug:
 def bug(
     budget: str, source: str | None = None, judge: Callable[..., Report] = compare
 ) -> Callable[[Make], Bug]:
-    """Make an exhibit of a function, whose name and docstring describe it."""
+    """Make a `Bug` of a function, whose name and docstring describe it."""
 
-    def exhibit(make: Make) -> Bug:
+    def decorate(make: Make) -> Bug:
         return Bug(
             name=make.__name__.replace("_", "-"),
             mechanism=" ".join((inspect.getdoc(make) or "").split()),
@@ -74,4 +72,4 @@ def bug(
             judge=judge,
         )
 
-    return exhibit
+    return decorate

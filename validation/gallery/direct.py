@@ -7,7 +7,7 @@ from scipy import linalg, stats
 import closedform
 from closedform.inputs import Array
 from validation.gallery.bug import bug
-from validation.gallery.stage import GAUSSIAN, PRECISION, REGRESSION, ROWS, Output, T, X
+from validation.gallery.fixtures import GAUSSIAN, PRECISION, REGRESSION, ROWS, Output, T, X
 
 _RUN = (4, 1000)
 _BUDGET = "4 x 1,000"

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from closedform.inputs import Array
 from validation.gallery.bug import bug
-from validation.gallery.stage import (
+from validation.gallery.fixtures import (
     REGRESSION,
     Output,
     accept,

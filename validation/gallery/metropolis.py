@@ -7,7 +7,7 @@ from scipy import stats
 from closedform.inputs import Array
 from validation.draws import Draws
 from validation.gallery.bug import bug
-from validation.gallery.stage import (
+from validation.gallery.fixtures import (
     PRIOR_VARIANCE,
     REGRESSION,
     Output,

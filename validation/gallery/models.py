@@ -6,18 +6,25 @@ import numpy as np
 from numpy.random import Generator
 
 import closedform
+import validation
 from validation.gallery.bug import bug
-from validation.gallery.stage import NOISE_VARIANCE, PRIOR_VARIANCE, REGRESSION, ROWS, Output, T, X
+from validation.gallery.fixtures import (
+    NOISE_VARIANCE,
+    PRIOR_VARIANCE,
+    REGRESSION,
+    ROWS,
+    Output,
+    T,
+    X,
+)
 from validation.reports.record import Report
 
+# Each bug imports PyMC itself, so that the rest of the gallery loads without it.
 _BUDGET = "no draws"
 
 
 def _check_density(model: Any, exact: Any, false_alarm: float) -> Report:
-    # Imported here, as PyMC is below, so that the other exhibits load without it.
-    from validation.models.density import check_density
-
-    return check_density(model, exact)
+    return validation.check_density(model, exact)
 
 
 @bug(_BUDGET, source="PyMC 6.5.1", judge=_check_density)

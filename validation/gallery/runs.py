@@ -7,7 +7,7 @@ from scipy import special, stats
 from validation.checks.evidence import check_evidence
 from validation.draws import Draws
 from validation.gallery.bug import bug
-from validation.gallery.stage import (
+from validation.gallery.fixtures import (
     NOISE_VARIANCE,
     PRIOR_VARIANCE,
     REGRESSION,

@@ -1,8 +1,10 @@
 """Check a PyMC model's density, then sample it, and say which of the two is at fault."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +16,11 @@ from validation.checks.draws import compare
 from validation.checks.options import Seed, as_false_alarm, as_generator, as_tolerance
 from validation.checks.sequential import check_sequential
 from validation.draws import Draws, as_draws
-from validation.models.density import check_density
+from validation.models.density.check import judge_density
+from validation.models.density.constant import DensityResult
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
-from validation.models.sampling import sample_nuts
-from validation.progress import Progress
+from validation.progress import Progress, no_progress
 from validation.reports.record import Report, Verdict
 from validation.targets import as_target
 from validation.targets.limits import require_comparable_size
@@ -71,16 +73,17 @@ def check(
     draws, chains, seed
         Of the run.
     max_draws
-        If given, a run in doubt is made afresh with more draws, up to this many a chain.
+        If given, an inconclusive run is made afresh with more draws, up to this many a chain.
         See `check_sequential`.
     sampler
         Called in the model's context as ``sampler(draws=, chains=, random_seed=)``, such as
         `pm.sample_smc` or ``functools.partial(pm.sample, nuts_sampler="numpyro")``. The default
-        is nutpie's NUTS, compiled once for all models that differ only in their numbers.
+        is `pm.sample`.
     normalized
         As for `check_density`.
     progress
-        Called as ``progress(label, done, total)``.
+        Called as ``progress(label, done, total)`` at each stage. Without it, a terminal shows
+        PyMC's own progress bar.
 
     Returns
     -------
@@ -105,28 +108,19 @@ def check(
     longest = draws if max_draws is None else as_count(max_draws, "max_draws", minimum=draws)
     require_comparable_size(target, chains * longest)
 
-    if progress:
-        progress("checking the density", 0, 1)
-    density = check_density(space, target, normalized=normalized)
-    seconds = []
+    names = {space.variable(name).name: name for name in target.shapes}
+    sample = sampler or partial(_pymc_sample, list(names), quiet=bool(progress))
+    progress, seconds = progress or no_progress, []
+    progress("checking the density", 0, 2)
+    density = judge_density(space, target, normalized)
 
     def run(count: int, rng: np.random.Generator) -> Any:
-        if sampler is None and space.has_gradient:
-            trace = sample_nuts(
-                space,
-                draws=count,
-                chains=chains,
-                seed=rng,
-                var_names=target.shapes,
-                progress=progress,
-            )
-            seconds.append(trace["posterior"].attrs["sampling_time"])
-            return trace
-        began, sample = time.perf_counter(), sampler or _assigned_samplers
+        progress(f"compiling, and sampling {count:,} draws a chain", 1, 2)
+        began = time.perf_counter()
         with model:
             trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
         seconds.append(time.perf_counter() - began)
-        return _renamed(trace, {space.variable(n).name: n for n in target.shapes})
+        return _renamed(trace, names)
 
     levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
     try:
@@ -139,13 +133,13 @@ def check(
     except SamplingError as error:
         reason = f"The sampler stopped: {str(error).splitlines()[0]}"
         return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
+    progress("done", 2, 2)
     return _combine(density, replace(compared, seconds=sum(seconds)))
 
 
-def _combine(density: Report, draws: Report) -> Report:
+def _combine(result: DensityResult, draws: Report) -> Report:
     """The report on a model, from those on its density and on its draws."""
-    # A density report that compares the constants has found the posterior itself right.
-    right = _PASS if density.rows else density.verdict
+    density, right = result
     summary = _SUMMARIES[right, draws.verdict]
     if right is not density.verdict:
         fault = "is wrong" if density.verdict is _FAIL else "could not be checked"
@@ -172,6 +166,18 @@ def _renamed(trace: Any, names: dict[str, str]) -> Any:
     return values if is_plain else replace(draws, values=values, labels=labels)
 
 
-def _assigned_samplers(**options: Any) -> Any:
-    """For a model that NUTS cannot sample, PyMC's choice of a step for each variable."""
-    return pm.sample(**options, cores=1, quiet=True, compute_convergence_checks=False)
+def _pymc_sample(var_names: list[str], *, quiet: bool, draws: int, **options: Any) -> Any:
+    """`pm.sample` with its defaults. The verdict takes the place of its convergence checks."""
+    quiet = quiet or not sys.stdout.isatty()
+    try:
+        trace = pm.sample(
+            draws, var_names=var_names, quiet=quiet, compute_convergence_checks=False, **options
+        )
+    except RuntimeError as error:  # This is how nutpie says that it found no starting point.
+        raise SamplingError(str(error)) from error
+    # PyMC answers Ctrl-C with the draws so far, and nutpie pads its shorter chains with NaN.
+    sizes, steps = trace["posterior"].sizes, trace["sample_stats"].get("step_size")
+    is_padded = steps is not None and bool(steps.isnull().any())
+    if is_padded or (sizes["chain"], sizes["draw"]) != (options["chains"], draws):
+        raise KeyboardInterrupt
+    return trace

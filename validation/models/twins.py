@@ -1,33 +1,23 @@
-"""The main job: each model's twin against its exact answer, on real data."""
+"""The main job: each model's twin against its exact answer."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pytensor.tensor as pt
-from pytensor.graph import vectorize_graph
+import pymc as pm
+import xarray as xr
 
-import closedform
-import pymc_models
-from validation import datasets
 from validation.checks.draws import compare
 from validation.checks.options import Seed, as_false_alarm, as_generator
 from validation.draws import Draws
 from validation.models.check import check
-from validation.models.graphs.interpreter import evaluate, seeded
-from validation.progress import Progress
+from validation.problems.built_in import FITS
+from validation.problems.models import Fit
+from validation.progress import Progress, no_progress
 from validation.reports.record import Report, Verdict
 
-
-@dataclass(frozen=True)
-class _Case:
-    """One call, to be made of both `closedform` and `pymc_models`."""
-
-    name: str
-    fit: Callable[[Any], Any]
-    # The rows of the design matrix to predict at. The Gaussian has none.
-    design: Any = None
+# Each model, under a proper prior and, where the default is one, under an improper prior.
+_PROBLEMS = ("iris", "small-covariance", "strong-prior", "engel", "longley")
 
 
 def check_twins(
@@ -37,10 +27,11 @@ def check_twins(
     seed: Seed = None,
     progress: Progress | None = None,
 ) -> Report:
-    """Check every model's PyMC twin against its exact answer, on the data in `datasets`.
+    """Check every model's PyMC twin against its exact answer, on five built-in problems.
 
-    Each twin's density is checked, with its marginal likelihood if the prior is proper. NUTS
-    draws are compared with the posterior, and new data drawn by PyMC with the predictive.
+    Each twin's density is checked, with its marginal likelihood if the prior is proper. The
+    draws of `pm.sample` are compared with the posterior, and those of
+    `pm.sample_posterior_predictive` with the predictive.
 
     Parameters
     ----------
@@ -54,17 +45,15 @@ def check_twins(
     Returns
     -------
     Report
-        With a part for each data set. A part's `rows` give exact beside sampled values.
+        With a part for each problem. A part's `rows` give exact beside sampled values.
     """
-    cases = list(_cases())
-    share = as_false_alarm(false_alarm) / (2 * len(cases))
+    share = as_false_alarm(false_alarm) / (2 * len(_PROBLEMS))
+    progress, rng = progress or no_progress, as_generator(seed)
     parts: list[Report] = []
-    for case, rng in zip(cases, as_generator(seed).spawn(len(cases)), strict=True):
-        if progress:
-            progress(case.name, len(parts), len(cases))
-        parts.append(_check_case(case, share, draws, rng))
-    if progress:
-        progress("done", len(cases), len(cases))
+    for name in _PROBLEMS:
+        progress(name, len(parts), len(_PROBLEMS))
+        parts.append(replace(_check_twin(FITS[name](), share, draws, rng), name=name))
+    progress("done", len(parts), len(_PROBLEMS))
 
     verdict = Verdict.of_all([part.verdict for part in parts])
     summary = f"All {len(parts)} PyMC twins agree with their exact answers."
@@ -81,41 +70,15 @@ def check_twins(
     )
 
 
-def _cases() -> Iterator[_Case]:
-    flowers = datasets.iris().set_index("species")
-    setosa, virginica = flowers.loc["setosa"], flowers.loc["virginica", "petal_length":]
-    petals = closedform.NormalInverseWishart(loc=[4, 1.5], kappa=0.5, scale=[1, 0.25], df=3.5)
-    yield _Case("iris, Jeffreys prior", lambda module: module.gaussian(setosa))
-    yield _Case("iris, conjugate prior", lambda module: module.gaussian(virginica, prior=petals))
-
-    plant = datasets.design_and_target(datasets.stack_loss(), "stack_loss")
-    yield _Case(
-        "stack loss, known noise",
-        lambda module: module.linear_regression(*plant, prior_variance=400, noise_variance=10),
-        plant[0],
-    )
-    households = datasets.design_and_target(datasets.engel(), "food_expenditure")
-    spending = closedform.NormalInverseGamma(variance=[10, 1e-4], shape=2, scale=1e4)
-    yield _Case(
-        "Engel, conjugate prior",
-        lambda module: module.linear_regression_unknown_noise(*households, prior=spending),
-        households[0],
-    )
-    economy = datasets.design_and_target(datasets.longley(), "employed")
-    yield _Case(
-        "Longley, Jeffreys prior",
-        lambda module: module.linear_regression_unknown_noise(*economy),
-        economy[0],
-    )
-
-
-def _check_case(case: _Case, false_alarm: float, draws: int, rng: np.random.Generator) -> Report:
-    model, exact = case.fit(pymc_models), case.fit(closedform)
-    report = check(model, exact, false_alarm=false_alarm, draws=draws, seed=rng, normalized=True)
+def _check_twin(fit: Fit, false_alarm: float, draws: int, rng: np.random.Generator) -> Report:
+    model, exact = fit.twin(), fit.exact()
+    options: dict[str, Any] = {"draws": draws, "seed": rng, "progress": no_progress}
+    report = check(model, exact, false_alarm=false_alarm, normalized=True, **options)
     density, sampled = report.parts
     parts = [density, replace(sampled, name="posterior")]
     if report.draws is not None:
-        predicted = _check_predictive(case, model, exact, report.draws, false_alarm, rng)
+        replicas = _posterior_predictive(model, report.draws, rng)
+        predicted = compare(*_new_rows(replicas, fit, exact), false_alarm=false_alarm)
         parts.append(replace(predicted, name="predictive"))
         if report and not predicted:
             fault = "are wrong" if predicted.verdict is Verdict.FAIL else "could not be judged"
@@ -123,7 +86,6 @@ def _check_case(case: _Case, false_alarm: float, draws: int, rng: np.random.Gene
             report = replace(report, summary=summary, likely_cause=predicted.likely_cause)
     return replace(
         report,
-        name=case.name,
         verdict=Verdict.of_all([part.verdict for part in parts]),
         findings=sum((part.findings for part in parts), ()),
         false_alarm=2 * false_alarm,
@@ -132,25 +94,25 @@ def _check_case(case: _Case, false_alarm: float, draws: int, rng: np.random.Gene
     )
 
 
-def _check_predictive(
-    case: _Case, model: Any, exact: Any, run: Draws, false_alarm: float, rng: np.random.Generator
-) -> Report:
-    """Compare some of the rows that the model's observed variable draws afresh."""
-    replicas = _replicate(model, run, rng)
-    if case.design is None:
+def _posterior_predictive(model: pm.Model, run: Draws, rng: np.random.Generator) -> np.ndarray:
+    dims = model.named_vars_to_dims
+    variables = {
+        name: (("chain", "draw", *dims.get(name, ())), x) for name, x in run.values.items()
+    }
+    coords = {"chain": range(run.run_shape[0]), "draw": range(run.run_shape[1])}
+    trace = pm.sample_posterior_predictive(
+        xr.Dataset(variables, coords), model, random_seed=rng, progressbar=False
+    )
+    return trace["posterior_predictive"][model.observed_RVs[0].name].values
+
+
+def _new_rows(replicas: np.ndarray, fit: Fit, exact: Any) -> tuple[Draws, dict[str, Any]]:
+    """Some of the rows that were drawn afresh, and their exact law."""
+    if len(fit.data) == 1:
         name, new, law, labels = "new x", replicas[:, :, 0], exact.predictive(), exact.columns
     else:
-        rows = [0, len(case.design) // 2, len(case.design) - 1]
-        name, new, law = "new t", replicas[:, :, rows], exact.predictive(case.design.iloc[rows])
+        design = np.asarray(fit.data[0])
+        rows = [0, len(design) // 2, len(design) - 1]
+        name, new, law = "new t", replicas[:, :, rows], exact.predictive(design[rows])
         labels = tuple(f"row {row}" for row in rows)
-    predicted = Draws({name: new}, labels={name: (labels,)})
-    return compare(predicted, {name: law}, false_alarm=false_alarm)
-
-
-def _replicate(model: Any, run: Draws, rng: np.random.Generator) -> np.ndarray:
-    """What `pm.sample_posterior_predictive` gives, in one pass and with no compilation."""
-    [observed] = model.observed_RVs
-    likelihood = observed.owner.op
-    batches = {rv: pt.constant(run.values[rv.name]) for rv in model.free_RVs}
-    replicas = likelihood.rv_op(*vectorize_graph(likelihood.dist_params(observed.owner), batches))
-    return evaluate([replicas], seeded([replicas], rng))[0]
+    return Draws({name: new}, labels={name: (labels,)}), {name: law}

@@ -1,19 +1,13 @@
 """Samplers by problems."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from closedform import InputError
 from validation.plots.style import AS_TEXT, DATA, axes, caption
-from validation.reports import content
+from validation.reports import queries
 from validation.reports.formatting import count, significant
 from validation.reports.record import Report
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _FILLS = {"pass": "#cde8d6", "fail": "#f2b3ac", "inconclusive": "#f7ecbd"}
 _NO_DRAWS = "#e8e8e8"
@@ -36,12 +30,12 @@ def scoreboard(report: Report, *, ax: Axes | None = None) -> Axes:
     ax = axes(ax, board_size(report))
     for column, sampler in enumerate(samplers):
         for part in sampler.parts:
-            row, outcome = problems.index(content.part_name(part)), content.outcome(part)
+            row, outcome = problems.index(queries.part_name(part)), queries.outcome(part)
             fill = _FILLS.get(outcome, _NO_DRAWS)
             ax.add_artist(Rectangle((column - 0.48, row - 0.46), 0.96, 0.92, color=fill, lw=0))
             text = "\n".join([outcome, *_detail(part)])
             ax.text(column, row, text, color=DATA, ha="center", va="center", fontsize=8)
-    labels = [caption(content.part_name(sampler), 24).replace(":", ":\n") for sampler in samplers]
+    labels = [caption(queries.part_name(sampler), 24).replace(":", ":\n") for sampler in samplers]
     ax.set_xticks(range(len(samplers)), labels, fontsize=9, **AS_TEXT)
     ax.set_yticks(range(len(problems)), map(caption, problems), fontsize=9, **AS_TEXT)
     ax.set(xlim=(-0.5, len(samplers) - 0.5), ylim=(len(problems) - 0.5, -0.5))
@@ -62,13 +56,13 @@ def board_size(report: Report) -> tuple[float, float]:
 def _headings(report: Report) -> tuple[tuple[Report, ...], list[str]]:
     if not isinstance(report, Report) or report.check != "suite" or not report.parts:
         raise InputError("Expected the report of run_suite or of validation.suite.scoreboard.")
-    samplers = report.parts if content.is_scoreboard(report) else (report,)
-    names = (content.part_name(part) for sampler in samplers for part in sampler.parts)
+    samplers = report.parts if queries.is_scoreboard(report) else (report,)
+    names = (queries.part_name(part) for sampler in samplers for part in sampler.parts)
     return samplers, list(dict.fromkeys(names))
 
 
 def _detail(part: Report) -> list[str]:
-    error, speed = content.worst_error(part), content.effective_draws_per_second(part)
+    error, speed = queries.worst_error(part), queries.effective_draws_per_second(part)
     if part.verdict == "fail" and error is not None:
         return [f"by {significant(error, 2)}"]
     if part.verdict == "pass" and speed is not None:

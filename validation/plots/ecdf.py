@@ -1,24 +1,21 @@
 """The sampled CDF minus the exact one, with a band that allows for autocorrelation."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy import special
 
 from closedform.inputs import as_probability
+from validation.draws import Kind
 from validation.plots.scalars import Run, Scalar
 from validation.plots.style import EXACT, SAMPLED, axes, finish
-from validation.statistics.battery import NARROWEST_BAND
+from validation.statistics.battery import FEWEST_DF
 from validation.statistics.long_run import run_variance
 from validation.statistics.mixing import measure_mixing
 from validation.statistics.repeats import find_repeats
-from validation.statistics.scores import Kind, Scores, chunks
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from validation.statistics.scores import Scores, chunks
 
 # Further out, too few draws fall beyond a point for their count to be near normal.
 _LEVELS = np.linspace(0.025, 0.975, 39)
@@ -90,8 +87,8 @@ def difference(scalar: Scalar, kind: Kind, probability: float) -> Difference:
     errors = shares.cumsum()[:-1] - levels
     if ranks.shape[1] < _SHORTEST_CHAIN or ranks.min() == ranks.max():
         return Difference(levels, errors, None)
-    df = measure_mixing(scores).band
-    if df < NARROWEST_BAND:
+    df = measure_mixing(scores).df
+    if df < FEWEST_DF:
         return Difference(levels, errors, None)
     times = np.concatenate(
         [

@@ -1,7 +1,5 @@
 """The figures that a saved page shows for a report. They never touch pyplot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from matplotlib.figure import Figure
@@ -12,7 +10,7 @@ from validation.plots.marginal import draw_density, draw_running_mean, has_mean
 from validation.plots.pair import draw_pair, have_joint_law
 from validation.plots.scalars import Run
 from validation.plots.style import axes
-from validation.reports.content import is_scoreboard
+from validation.reports.queries import is_scoreboard
 from validation.reports.record import Report
 
 

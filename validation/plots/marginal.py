@@ -1,17 +1,13 @@
 """One scalar: its histogram, and its running mean."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from closedform import InputError
 from validation.plots.scalars import Run, Scalar
 from validation.plots.style import EXACT, SAMPLED, axes, finish
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_BARS = 60
 _MOST_CHAINS = 8

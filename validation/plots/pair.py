@@ -1,11 +1,10 @@
 """Two scalars together, under contours of their exact joint law."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy import ndimage, special
 
@@ -14,9 +13,6 @@ from validation.plots.scalars import Run, Scalar
 from validation.plots.simulated import exact_draws
 from validation.plots.style import EXACT, SAMPLED, axes, finish
 from validation.targets import Target
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MASSES = (0.5, 0.9)
 _MOST_POINTS = 2000
@@ -61,9 +57,10 @@ def _are_one_entry(x: Scalar, y: Scalar) -> bool:
 
 def have_joint_law(target: Target, x: Scalar, y: Scalar) -> bool:
     variables = {x.coordinate.variable, y.coordinate.variable}
-    return target.joint is not None or any(
-        variables == {c.variable for c in block} for block in target.blocks
-    )
+    if variables.isdisjoint(target.marginals):  # Both are whitened, and so independent.
+        return any({x.coordinate, y.coordinate} <= set(block) for block in target.blocks)
+    parts = [part for part in target.parts if part.inverse and not part.is_entrywise]
+    return target.can_draw and any(variables <= set(part.marginals) for part in parts)
 
 
 def draw_pair(target: Target, x: Scalar, y: Scalar, ax: Axes) -> Axes:
@@ -76,9 +73,9 @@ def draw_pair(target: Target, x: Scalar, y: Scalar, ax: Axes) -> Axes:
     label = "exact 50%, 90%"
     law = target.marginals.get(x.coordinate.variable)
     entries = [*x.coordinate.index, *y.coordinate.index]
-    if law is None:  # The coordinates of a user's own whitening.
+    is_one_vector = law is None or x.coordinate.variable == y.coordinate.variable
+    if law is None:  # Both are whitened.
         law, entries = MultivariateNormal(loc=np.zeros(2), cov=np.eye(2)), [0, 1]
-    is_one_vector = x.coordinate.variable == y.coordinate.variable
     if is_one_vector and isinstance(law, MultivariateNormal | MultivariateT):
         for mass in MASSES:
             ax.plot(*law.select(entries).region(mass).boundary().T, color=EXACT, linewidth=2)

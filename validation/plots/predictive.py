@@ -1,17 +1,13 @@
 """What a regression predicts along one input."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from closedform import InputError
 from validation.plots.style import DATA, EXACT, SAMPLED, axes, caption, finish
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def predictive_band(

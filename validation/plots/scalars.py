@@ -1,10 +1,8 @@
 """The scalars that can be plotted: draws of one entry, with its exact law."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +13,7 @@ from closedform.quoting import listing
 from validation.draws import Draws, as_draws, normalised_weights, pooled
 from validation.plots.simulated import SimulatedLaw, exact_draws
 from validation.plots.style import caption
-from validation.reports.content import rows_by_concern, walk
+from validation.reports.queries import rows_by_concern, walk
 from validation.reports.record import Report
 from validation.targets import Coordinate, Target, align, as_target
 
@@ -34,7 +32,7 @@ class Scalar:
 
     @property
     def label(self) -> str:
-        return caption(self.coordinate.label)
+        return caption(self.coordinate.name)
 
     @property
     def is_simulated(self) -> bool:
@@ -71,7 +69,7 @@ class Run:
     coordinates: dict[str, Coordinate]
 
     @classmethod
-    def of(cls, draws: Any, exact: Any) -> Run:
+    def of(cls, draws: Any, exact: Any) -> Self:
         """From draws and an exact answer, or from a report that kept both."""
         worst: list[str] = []
         if isinstance(draws, Report):
@@ -81,24 +79,27 @@ class Run:
                     "This report holds no single run to plot: a suite has one in each part, and "
                     "a saved report keeps none. Pass a part, or the draws and the exact answer."
                 )
-            worst = [row.name for row in rows_by_concern(report)]
+            worst = [f.subject for f in report.findings] + [r.name for r in rows_by_concern(report)]
             draws, exact = report.draws, report.target if exact is None else exact
         target = as_target(exact)
-        if target.marginals and (shared := set(target.shapes) & set(as_draws(draws).values)):
-            target = as_target(target, [name for name in target.shapes if name in shared])
+        shared = [name for name in target.shapes if name in as_draws(draws).values]
+        if shared and set(shared) <= set(target.marginals):
+            target = as_target(target, shared)
         draws, target = align(draws, target)
-        known = {c.label: c for c in target.natural or target.coordinates}
+        known = {c.label: c for c in target.coordinates if c.variable not in target.marginals}
+        known = {c.label: c for c in target.natural} | known
         return cls(draws, target, {name: known[name] for name in worst if name in known} | known)
 
     def scalar(self, name: str | None = None) -> Scalar:
         """The scalar called `name`, such as "w[height]" or "w[1]". By default, the first."""
         coordinate = self._find(next(iter(self.coordinates)) if name is None else str(name))
         shape = self.draws.run_shape
-        if self.target.marginals:
+        if coordinate.variable in self.target.marginals:
             values = coordinate.entry_in(self.draws)
             law = self._law(coordinate)
         else:
-            values = self.target.scores(pooled(self.draws)).T[coordinate.index].reshape(shape)
+            row = self.target.coordinates.index(coordinate)
+            values = self.target.scores(pooled(self.draws))[:, row].reshape(shape)
             law = as_target({"z": stats.norm()}).marginals["z"]
         weights = normalised_weights(self.draws)
         return Scalar(
@@ -106,7 +107,7 @@ class Run:
             values.astype(float),
             np.ones(shape) if weights is None else weights.astype(float),
             law,
-            self.target.is_discrete(coordinate.variable),
+            getattr(law, "discrete", False),
         )
 
     def _law(self, coordinate: Coordinate) -> Any:

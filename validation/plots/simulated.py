@@ -1,7 +1,5 @@
 """Exact draws, which stand in where a law has no closed form."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

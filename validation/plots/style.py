@@ -1,14 +1,11 @@
 """The palette and the habits that all plots share."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING, Any
+from matplotlib.axes import Axes
 
 from closedform.quoting import printable
 from validation.reports.formatting import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Blue and vermilion from Okabe and Ito's palette, which colour-blind readers can tell apart.
 EXACT = "#0072b2"

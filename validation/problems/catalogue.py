@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 
 from closedform import InputError
-from validation.problems.built_in import MAKERS
-from validation.problems.lookup import find_own
+from validation.lookup import find_own
+from validation.problems.built_in import DESCRIPTIONS, FITS
 from validation.problems.problem import Problem
 
 EASY = ("one-dimensional", "correlated", "strong-prior", "mean-and-variance")
@@ -14,7 +14,7 @@ EASY = ("one-dimensional", "correlated", "strong-prior", "mean-and-variance")
 
 def names() -> tuple[str, ...]:
     """The names of the built-in problems: made-up data from easy to nasty, then real data."""
-    return tuple(MAKERS)
+    return tuple(FITS)
 
 
 def get(problem: str | Problem) -> Problem:
@@ -33,8 +33,8 @@ def get(problem: str | Problem) -> Problem:
     """
     if isinstance(problem, Problem):
         return problem
-    if isinstance(problem, str) and problem in MAKERS:
-        return MAKERS[problem]()
+    if isinstance(problem, str) and problem in FITS:
+        return FITS[problem]().problem(name=problem, description=DESCRIPTIONS[problem])
     found = find_own(problem, "problem", names(), call=True)
     if not isinstance(found, Problem):
         raise InputError(f"Expected {problem!r} to be a Problem, got {type(found).__name__}.")

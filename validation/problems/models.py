@@ -1,11 +1,10 @@
 """A problem from data and one of the three models. The arguments are those of the exact fit."""
 
-from __future__ import annotations
-
 import math
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,34 @@ from validation.problems.densities.gaussian import CovarianceFactor, UnknownCova
 from validation.problems.densities.regression import KnownNoise, UnknownNoise, WeightFactor
 from validation.problems.problem import Problem
 
-if TYPE_CHECKING:
-    import pymc as pm
-
 type _Density = UnknownCovariance | KnownNoise | UnknownNoise
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One call that `closedform`, `pymc_models` and this module all take."""
+
+    function: str
+    data: tuple[Any, ...]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, function: str, *data: Any, **settings: Any) -> "Fit":
+        return cls(function, data, settings)
+
+    def exact(self) -> Any:
+        """The exact posterior."""
+        return getattr(closedform, self.function)(*self.data, **self.settings)
+
+    def twin(self) -> Any:
+        """The PyMC model."""
+        import pymc_models
+
+        return getattr(pymc_models, self.function)(*self.data, **self.settings)
+
+    def problem(self, **label: str) -> Problem:
+        """The problem, with a `name` and a `description`."""
+        return globals()[self.function](*self.data, **self.settings, **label)
 
 
 def gaussian(
@@ -93,7 +116,9 @@ def linear_regression_unknown_noise(
 def _problem(
     model: str, summary: Any, arguments: dict[str, Any], density: _Density, name: str, about: str
 ) -> Problem:
-    exact = getattr(closedform, model)(summary, **arguments)
+    # A copy, since the twin is built later and the caller's arrays may change meanwhile.
+    fit = Fit(model, (summary,), deepcopy(arguments))
+    exact = fit.exact()
     return Problem(
         name=name,
         description=about,
@@ -104,20 +129,11 @@ def _problem(
         constrain=density.constrain,
         unconstrain=density.unconstrain,
         starts=partial(_starts, exact, density),
-        # A copy, since the twin is built later and the caller's arrays may change meanwhile.
-        twin=partial(_twin, model, summary, deepcopy(arguments)),
+        twin=fit.twin,
         vectorized=True,
     )
 
 
-def _starts(
-    exact: closedform.Posterior, density: _Density, chains: int, rng: np.random.Generator
-) -> Array:
+def _starts(exact: Any, density: _Density, chains: int, rng: np.random.Generator) -> Array:
     """Near the posterior, but too wide and off to one side: only real mixing repairs that."""
     return density.unconstrain(exact.unwhiten(rng.uniform(-2, 4, (chains, exact.dim))))
-
-
-def _twin(model: str, summary: Any, arguments: dict[str, Any]) -> pm.Model:
-    import pymc_models
-
-    return getattr(pymc_models, model)(summary, **arguments)

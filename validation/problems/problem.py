@@ -1,10 +1,8 @@
 """A target for samplers, with its exact answer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +11,6 @@ from closedform import InputError
 from closedform.frozen import Frozen
 from closedform.inputs import Array, as_count
 from validation.targets import as_target
-
-if TYPE_CHECKING:
-    import pymc as pm
 
 
 class NotApplicable(InputError):
@@ -86,7 +81,7 @@ class Problem(Frozen):
         unconstrain: Callable[[Mapping[str, Any]], Array] | None = None,
         dim: int | None = None,
         starts: Callable[[int, np.random.Generator], Array] | None = None,
-        twin: Callable[[], pm.Model] | None = None,
+        twin: Callable[[], Any] | None = None,
         description: str = "",
         vectorized: bool = False,
     ) -> None:
@@ -160,7 +155,7 @@ class Problem(Frozen):
             parts.append(value.reshape(*value.shape[: value.ndim - len(shape)], -1))
         return np.concatenate(parts, axis=-1)
 
-    def twin(self) -> pm.Model:
+    def twin(self) -> Any:
         """Build the PyMC model. Nothing else here imports PyMC."""
         return self._required("twin")()
 

@@ -1,1 +1,1 @@
-"""Reports: the records that checks return, and their text, HTML and JSON forms."""
+"""The records that checks return, and their JSON form."""

@@ -1,7 +1,5 @@
 """Numbers and names as a reader should see them."""
 
-from __future__ import annotations
-
 import math
 from decimal import ROUND_CEILING, Context
 

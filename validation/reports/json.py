@@ -1,7 +1,5 @@
 """Reports as strict, versioned JSON."""
 
-from __future__ import annotations
-
 import json
 import math
 import numbers

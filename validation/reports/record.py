@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from os import PathLike
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from os import PathLike
-
     from validation.draws import Draws
     from validation.targets import Target
 
 type Check = Literal["draws", "density", "kernel", "evidence", "model", "suite"]
-# The kinds of finding that say why a sampler gave no draws.
-type MishapKind = Literal["error", "time limit", "not applicable"]
 
 
 class Verdict(StrEnum):
@@ -42,7 +39,7 @@ class Finding:
     Attributes
     ----------
     kind
-        A short word for the fault, such as "location", "scale", "dependence" or "support".
+        A `validation.faults.Fault`, which equals a word such as "location", "scale" or "support".
     subject
         What it concerns, in the user's names, such as "w[height]".
     message
@@ -189,7 +186,7 @@ class Report:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        from validation.reports.html import fragment
+        from validation.rendering.html import fragment
 
         return fragment(self)
 
@@ -201,7 +198,7 @@ class Report:
         verbose
             Also spell out the parts of a suite that passed.
         """
-        from validation.reports.text import to_text
+        from validation.rendering.text import to_text
 
         return to_text(self, verbose=verbose)
 
@@ -214,7 +211,7 @@ class Report:
             Ends in ".json", for versioned data that `Report.load` reads back, or in ".html",
             for one self-contained page with plots. An existing file is replaced.
         """
-        from validation.reports.saving import save
+        from validation.rendering.saving import save
 
         save(self, path)
 

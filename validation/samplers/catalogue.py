@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import NamedTuple, cast
 
 from closedform import InputError
-from validation.problems.lookup import find_own
+from validation.lookup import find_own
 from validation.samplers.protocol import Sampler
 
 

@@ -1,13 +1,10 @@
 """What a sampler is: one function of three arguments."""
 
-from __future__ import annotations
+from typing import Any, Protocol
 
-from typing import TYPE_CHECKING, Any, Protocol
+import numpy as np
 
-if TYPE_CHECKING:
-    import numpy as np
-
-    from validation.problems import Problem
+from validation.problems import Problem
 
 # What the adapters use, unless their method calls for something else.
 CHAINS = 4

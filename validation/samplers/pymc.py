@@ -7,7 +7,6 @@ import numpy as np
 import pymc as pm
 from xarray import DataTree
 
-from closedform import Posterior
 from validation.problems import NotApplicable, Problem
 from validation.samplers.protocol import CHAINS, WARM_UP
 
@@ -41,7 +40,7 @@ def demetropolisz(problem: Problem, draws: int, rng: np.random.Generator) -> Dat
 
 def smc(problem: Problem, draws: int, rng: np.random.Generator) -> DataTree:
     """`pm.sample_smc`, with `draws` particles in each run."""
-    if isinstance(problem.exact, Posterior) and not problem.exact.has_evidence:
+    if not getattr(problem.exact, "has_evidence", True):
         raise NotApplicable("SMC starts from draws of the prior, and this prior is improper.")
     with problem.twin() as model:
         # PyMC would put every particle at a variable's initial value, and not draw its prior.

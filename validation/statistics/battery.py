@@ -1,8 +1,11 @@
-"""Run every family of tests under one family-wise false-alarm rate."""
+"""Run every family of tests under one family-wise false-alarm rate.
 
-from __future__ import annotations
+Each test is a t test that a feature has mean zero. The rate is split among them by Bonferroni's
+inequality, with weights.
+"""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
@@ -11,39 +14,39 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from validation.faults import Fault
 from validation.statistics.families import Family, marginal_families
 from validation.statistics.joint import chain_pairs, joint_families, radius_family
 from validation.statistics.long_run import (
-    EFFECTIVE_DRAWS_PER_ORDINATE,
-    WIDEST_BAND,
+    EFFECTIVE_DRAWS_PER_DF,
+    MOST_DF,
     variance_and_time,
 )
 from validation.statistics.mixing import Mixing
 from validation.statistics.scores import Scores, chunks
 
-# Each kind's share of the false-alarm rate, split evenly among its features (Bonferroni).
-SHARES = {
-    "location": 16,
-    "scale": 18,
-    "skew": 6,
-    "tails": 6,
-    "shape": 3,
-    "pooled location": 5,
-    "pooled scale": 10,
-    "pooled skew": 3,
-    "pooled tails": 3,
-    "dependence": 10,
-    "curvature": 3,
-    "spread dependence": 2,
-    "radius": 3,
-    "joint location": 4,
-    "joint covariance": 4,
-    "chain dependence": 2,
+# Each family's weight in the false-alarm rate, split evenly among its features. Tuned by
+# simulation: `verdict_power --development`.
+_WEIGHTS = {
+    Fault.LOCATION: 16,
+    Fault.SCALE: 18,
+    Fault.SKEW: 6,
+    Fault.TAILS: 6,
+    Fault.SHAPE: 3,
+    Fault.DEPENDENCE: 10,
+    Fault.CURVATURE: 3,
+    Fault.SPREAD_DEPENDENCE: 2,
+    Fault.RADIUS: 3,
+    Fault.JOINT_LOCATION: 4,
+    Fault.JOINT_COVARIANCE: 4,
+    Fault.CHAIN_DEPENDENCE: 2,
 }
+_POOLED_WEIGHTS = {Fault.LOCATION: 5, Fault.SCALE: 10, Fault.SKEW: 3, Fault.TAILS: 3}
 # The share of the test for draws that lie too far out, which is not a test of a mean.
 OUTLIER_SHARE = 0.02
-# Below this many ordinates an estimate of variance is not worth testing with.
-NARROWEST_BAND = 3
+# With fewer degrees of freedom, an estimate of variance is not worth testing with.
+FEWEST_DF = 3
+# Of a large family, only this many of the farthest means are tested, and as many others.
 _PROBES = 8
 
 
@@ -81,43 +84,70 @@ class Outcome:
         return -special.stdtrit(self.df, false_alarm * self.share / 2) * self.errors
 
 
-def run_battery(scores: Scores, mixing: Mixing, tolerance: float = 0.0) -> list[Outcome]:
-    """Test every family. The location and the scale family come first, in that order."""
-    band, families = mixing.band, marginal_families(scores)
+@dataclass(frozen=True)
+class Outcomes:
+    """The tests of a run. Those of location and scale cover every coordinate."""
+
+    location: Outcome
+    scale: Outcome
+    others: list[Outcome]
+
+    def __iter__(self) -> Iterator[Outcome]:
+        return iter([self.location, self.scale, *self.others])
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """The autocorrelation time of each coordinate, or of its square where that is longer."""
+        return np.maximum(self.location.times, self.scale.times)
+
+
+def run_battery(scores: Scores, mixing: Mixing, tolerance: float = 0.0) -> Outcomes:
+    """Test every family."""
+    df, families = mixing.df, marginal_families(scores)
     # Many errors of scale, each within the tolerance, would add up to a large one of the radius.
     rescaled = scores.standardised() if tolerance else scores
     for block in scores.blocks:
-        families += [*joint_families(scores, block, band), radius_family(rescaled, block)]
-    families.sort(key=lambda family: list(SHARES).index(family.kind))
-    counts = Counter[str]()
-    for family in families:
-        counts[family.kind] += len(family.means)
+        families += [*joint_families(scores, block, df), radius_family(rescaled, block)]
     _, chains, length = scores.z.shape
-    paired = chains > 1 and length > NARROWEST_BAND and scores.kind != "particles"
-    if paired:
-        pairs, steps = chain_pairs(scores)
-        counts[pairs.kind] = len(pairs.means)
-    total = sum(SHARES[kind] for kind in counts) / (1 - OUTLIER_SHARE)
-    shares = {kind: SHARES[kind] / total / count for kind, count in counts.items()}
+    paired = chains > 1 and length > FEWEST_DF and scores.kind != "particles"
+    pairs, steps = chain_pairs(scores) if paired else (None, scores)
+    share = _shares([*families, *filter(None, [pairs])])
 
-    samples = [
-        _Sample(family, _features_to_test(family), *mixing.measured[family.kind])
-        for family in families[: len(mixing.measured)]
+    def test(sample: _Sample, scores: Scores = scores, df: int = df, least: float = 0) -> Outcome:
+        family = sample.family
+        return _test(sample, scores, df, share[family.kind, family.pooled], tolerance, least)
+
+    known = [f for f in families if f.kind in mixing.measured and not f.pooled]
+    samples = [_Sample(f, _features_to_test(f), *mixing.measured[f.kind]) for f in known]
+    samples += _measure([f for f in families if f not in known], scores, df)
+    location, scale = (
+        test(next(s for s in samples if s.family.kind is kind and not s.family.pooled))
+        for kind in (Fault.LOCATION, Fault.SCALE)
+    )
+    # A bin that is seldom visited shows too little of its own autocorrelation.
+    typical_time = median(scale.times.tolist())
+    others = [
+        test(sample, least=typical_time * (sample.family.kind is Fault.SHAPE))
+        for sample in samples
+        if sample.family not in (location.family, scale.family)
     ]
-    outcomes: list[Outcome] = []
-    for sample in samples + _measure(families[len(samples) :], scores, band):
-        kind = sample.family.kind
-        # A bin that is seldom visited shows too little of its own memory.
-        least_time = median(outcomes[1].times.tolist()) if kind == "shape" else 0.0
-        outcomes.append(_test(sample, scores, band, shares[kind], tolerance, least_time))
-    if paired:
-        # Copied chains upset the run's band, so this test cannot rely on it.
-        slowest = max(outcome.times.max() for outcome in outcomes[:2])
-        own = int(steps.size / slowest / EFFECTIVE_DRAWS_PER_ORDINATE)
-        own = max(min(own, WIDEST_BAND, steps.size - 1), NARROWEST_BAND)
-        (sample,) = _measure([pairs], steps, own)
-        outcomes.append(_test(sample, steps, own, shares[pairs.kind], tolerance, 0.0))
+    outcomes = Outcomes(location, scale, others)
+    if pairs:
+        # Copied chains upset the run's degrees of freedom, so this test chooses its own.
+        own = int(steps.size / outcomes.times.max() / EFFECTIVE_DRAWS_PER_DF)
+        own = max(min(own, MOST_DF, steps.size - 1), FEWEST_DF)
+        others.append(test(_measure([pairs], steps, own)[0], steps, own))
     return outcomes
+
+
+def _shares(families: list[Family]) -> dict[tuple[Fault, bool], float]:
+    """One feature's share of the false-alarm rate, by its family's kind and pooling."""
+    counts = Counter[tuple[Fault, bool]]()
+    for family in families:
+        counts[family.kind, family.pooled] += len(family.means)
+    weights = {key: (_POOLED_WEIGHTS if key[1] else _WEIGHTS)[key[0]] for key in counts}
+    total = sum(weights.values()) / (1 - OUTLIER_SHARE)
+    return {key: weights[key] / total / count for key, count in counts.items()}
 
 
 class _Sample(NamedTuple):
@@ -130,7 +160,7 @@ class _Sample(NamedTuple):
 
 
 def _is_tested_whole(family: Family) -> bool:
-    return family.kind in ("location", "scale") or len(family.means) <= 2 * _PROBES
+    return family.kind in (Fault.LOCATION, Fault.SCALE) or len(family.means) <= 2 * _PROBES
 
 
 def _features_to_test(family: Family) -> NDArray[np.intp]:
@@ -142,7 +172,7 @@ def _features_to_test(family: Family) -> NDArray[np.intp]:
     return np.concatenate([np.arange(_PROBES) * (count - 1) // (_PROBES - 1), suspects])
 
 
-def _measure(families: list[Family], scores: Scores, band: int) -> list[_Sample]:
+def _measure(families: list[Family], scores: Scores, df: int) -> list[_Sample]:
     """Families share their calls of `variance_and_time`, whose overhead dominates a short run."""
     tested = [_features_to_test(family) for family in families]
     features = np.concatenate(tested)
@@ -153,7 +183,7 @@ def _measure(families: list[Family], scores: Scores, band: int) -> list[_Sample]
             families[owner].series(features[chunk[owners[chunk] == owner]])
             for owner in np.unique(owners[chunk])
         ]
-        parts.append(variance_and_time(scores, np.concatenate(series), band))
+        parts.append(variance_and_time(scores, np.concatenate(series), df))
     measured = np.concatenate(parts, axis=1)
     return [
         _Sample(family, tested[owner], *measured[:, owners == owner])
@@ -162,7 +192,12 @@ def _measure(families: list[Family], scores: Scores, band: int) -> list[_Sample]
 
 
 def _test(
-    sample: _Sample, scores: Scores, band: int, share: float, tolerance: float, least_time: float
+    sample: _Sample,
+    scores: Scores,
+    estimated_df: int,
+    share: float,
+    tolerance: float,
+    least_time: float,
 ) -> Outcome:
     family, features, variances, times = sample
     # Among many estimates some are low by chance, and those are the ones that would raise alarms.
@@ -170,10 +205,13 @@ def _test(
     least_time = max(least_time, median(typical.tolist()))
     long_run = _trusted_variance(variances, family, scores) * np.maximum(times, least_time)
     errors = np.sqrt(long_run / scores.size)
-    # The band was chosen from these draws. With few coordinates, a lucky one can choose it.
+    # The degrees of freedom were chosen from these draws, and with few coordinates chance has
+    # more say in that choice. The discount is tuned by simulation: `verdict_false_alarms`.
     chosen = scores.kind in ("chains", "ensemble")
-    df = max(band / (1 + chosen / len(scores.z) ** 2), min(band, 5))
-    allowed = family.response * tolerance * (1 + tolerance) + family.slack + _unseen(scores)
+    df = max(estimated_df / (1 + chosen / len(scores.z) ** 2), min(estimated_df, 5))
+    allowed = (
+        family.response * tolerance * (1 + tolerance) + family.slack + _unreached_tail_bias(scores)
+    )
     excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
     return Outcome(
         family=family,
@@ -187,7 +225,7 @@ def _test(
     )
 
 
-def _unseen(scores: Scores) -> float:
+def _unreached_tail_bias(scores: Scores) -> float:
     """How far a mean can be off because a weighted run has yet to reach the target's tails.
 
     They hold about the mass of the heaviest draw so far, and a feature is up to ten there.
@@ -202,7 +240,8 @@ def _trusted_variance(
 
     The mean of a skewed feature has a long tail on the side where its sampled variance is high.
     The cube root of the sampled variance cancels that skew for independent draws, and the square
-    root for a Markov chain, whose mean is half as skewed again.
+    root for a Markov chain, whose mean is half as skewed again. The floor and the power below
+    one are tuned by simulation: `verdict_false_alarms`.
     """
     exact = family.variance * scores.weight_cost
     if not family.variance_known or scores.weights is not None:

@@ -1,9 +1,8 @@
 """Families of features: functions of a draw whose mean is zero when the draws are right.
 
 Each feature has variance 1 under the exact law, unless it averages correlated coordinates.
+The first four are the components of Neyman's (1937) smooth test, and the bins those of Pearson's.
 """
-
-from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,16 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from validation.faults import Fault
 from validation.statistics.polynomials import polynomial
 from validation.statistics.scores import Scores, Series, in_chunks
 
 type Feature = Callable[[Series], Series]
 
+# Tuned by simulation: `verdict_power --development`.
 BINS = 16
 _EDGES = special.ndtri(np.linspace(0, 1, BINS + 1)).astype(np.float32)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Family:
     """Features of one kind.
 
@@ -42,9 +43,11 @@ class Family:
         The most that a feature's mean moves per unit of error, which converts a tolerance.
     slack
         How far a feature's mean can lie from zero for no fault of the sampler.
+    pooled
+        Whether its one feature is the average of a feature over many coordinates.
     """
 
-    kind: str
+    kind: Fault
     means: NDArray[np.float64]
     series: Callable[[NDArray[np.intp]], Series]
     coordinates: Callable[[int], tuple[int, ...]]
@@ -52,6 +55,7 @@ class Family:
     variance_known: bool = True
     response: float = 1.5
     slack: float = 0.0
+    pooled: bool = False
 
 
 def identity(z: Series) -> Series:
@@ -62,11 +66,11 @@ def square(z: Series) -> Series:
     return (z * z - 1) * 0.5**0.5
 
 
-_MARGINAL_FEATURES: dict[str, Feature] = {
-    "location": identity,
-    "scale": square,
-    "skew": partial(polynomial, degree=3),
-    "tails": partial(polynomial, degree=4),
+_MARGINAL_FEATURES: dict[Fault, Feature] = {
+    Fault.LOCATION: identity,
+    Fault.SCALE: square,
+    Fault.SKEW: partial(polynomial, degree=3),
+    Fault.TAILS: partial(polynomial, degree=4),
 }
 
 
@@ -80,7 +84,7 @@ def marginal_families(scores: Scores) -> list[Family]:
 
 
 def _each_and_pooled(
-    scores: Scores, kind: str, feature: Feature, groups: list[slice]
+    scores: Scores, kind: Fault, feature: Feature, groups: list[slice]
 ) -> list[Family]:
     z, states = scores.z, scores.states
     totals, pooled = np.zeros(len(z)), np.empty((len(groups), states.z.shape[1]), z.dtype)
@@ -89,7 +93,7 @@ def _each_and_pooled(
         totals += states.weigh(values, span).sum(axis=1)
         for average, group in zip(pooled, groups, strict=True):
             average[span] = values[group].sum(axis=0) / (group.stop - group.start)
-    response = 1.0 if kind == "location" else 1.5
+    response = 1.0 if kind == Fault.LOCATION else 1.5
     each = Family(
         kind=kind,
         means=totals / scores.size,
@@ -98,16 +102,14 @@ def _each_and_pooled(
         response=response,
     )
     return [each] + [
-        single_feature(
-            scores, f"pooled {kind}", series, group, 1 / (group.stop - group.start), response
-        )
+        single_feature(scores, kind, series, group, 1 / (group.stop - group.start), response)
         for series, group in zip(pooled[:, states.of_draws], groups, strict=True)
     ]
 
 
 def single_feature(
     scores: Scores,
-    kind: str,
+    kind: Fault,
     series: NDArray[np.floating],
     group: slice,
     variance: float = 1.0,
@@ -123,6 +125,7 @@ def single_feature(
         variance=variance,
         variance_known=group in scores.blocks,
         response=response,
+        pooled=kind in _MARGINAL_FEATURES,
     )
 
 
@@ -146,7 +149,7 @@ def _bins(scores: Scores) -> Family:
         return (inside.astype(z.dtype) - share) / sd
 
     return Family(
-        kind="shape",
+        kind=Fault.SHAPE,
         means=(counts / scores.size - share) / sd,
         series=series,
         coordinates=lambda feature: (feature // BINS,),

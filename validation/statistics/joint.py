@@ -1,7 +1,5 @@
 """Features of several coordinates, or several chains, at once."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import pairwise
 
@@ -9,26 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from validation.faults import Fault
 from validation.statistics.families import Family, Feature, identity, single_feature
 from validation.statistics.polynomials import polynomial
 from validation.statistics.scores import Scores, Series, in_chunks
 
+# Tuned by simulation: `verdict_power --development`.
 _FOLDS = 12
 _MOST_PAIRED_CHAINS = 64
 
 
-def joint_families(scores: Scores, block: slice, band: int) -> list[Family]:
+def joint_families(scores: Scores, block: slice, df: int) -> list[Family]:
     """Tests that the coordinates of `block` are independent, and of errors spread over many."""
     odd, even = partial(polynomial, degree=1), partial(polynomial, degree=2)
     return [
-        _products(scores, "dependence", block, identity, identity),
-        _products(scores, "curvature", block, odd, even),
-        _products(scores, "spread dependence", block, even, even),
-        *_learned_directions(scores, block, band),
+        _products(scores, Fault.DEPENDENCE, block, identity, identity),
+        _products(scores, Fault.CURVATURE, block, odd, even),
+        _products(scores, Fault.SPREAD_DEPENDENCE, block, even, even),
+        *_learned_directions(scores, block, df),
     ]
 
 
-def _products(scores: Scores, kind: str, block: slice, left: Feature, right: Feature) -> Family:
+def _products(scores: Scores, kind: Fault, block: slice, left: Feature, right: Feature) -> Family:
     """A product for each pair of coordinates. One matrix product gives all their means."""
     z, states = scores.z[block], scores.states
     totals = np.zeros((len(z), len(z)))
@@ -50,7 +50,8 @@ def radius_family(scores: Scores, block: slice) -> Family:
     """The spread of the distance from the centre, which a scale shared by a draw widens."""
     z = scores.states.z[block]
     dim = len(z)
-    # The cube root of a chi-square is nearly normal, and its moments are known exactly.
+    # A chi-square's cube root is nearly normal (Wilson and Hilferty, 1931), and
+    # its moments are known exactly.
     first, second, third, fourth = (special.poch(dim / 2, k / 3) for k in range(1, 5))
     variance = second - first**2
     fourth_central = fourth - 4 * third * first + 6 * second * first**2 - 3 * first**4
@@ -58,20 +59,21 @@ def radius_family(scores: Scores, block: slice) -> Family:
     values = ((root - first) ** 2 - variance) / (fourth_central - variance**2) ** 0.5
     series = values.astype(z.dtype)[scores.states.of_draws]
     # Errors of correlation add up over the coordinates.
-    return single_feature(scores, "radius", series, block, response=dim**0.5)
+    return single_feature(scores, Fault.RADIUS, series, block, response=dim**0.5)
 
 
-def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]:
+def _learned_directions(scores: Scores, block: slice, df: int) -> list[Family]:
     """Errors of mean and covariance that are small in every coordinate but add up.
 
-    Each stretch of the run is projected on the error seen in the draws before it. Errors of
-    chance do not carry over, so the projection has mean zero, and no search has to be paid for.
+    This is sample splitting, in the order of time: each stretch of the run is projected on the
+    error seen in the draws before it. Chance errors do not carry over, so the projection has mean
+    zero, and choosing its direction from the draws costs no false alarms.
     """
     z = scores.z[block]
     dim, _, draws = z.shape
-    # A flat band means that the draws have forgotten each other over this many steps.
+    # The spectrum is flat over `df` frequencies, so draws this far apart are nearly independent.
     memory = draws if scores.kind == "ensemble" else scores.size
-    gap = 0 if scores.kind == "independent" else 2 * memory // band
+    gap = 0 if scores.kind == "independent" else 2 * memory // df
     if not scores.in_time_order or 3 * gap > draws:
         return []
     edges = np.linspace(gap, draws, _FOLDS + 1).astype(int).tolist()
@@ -94,8 +96,8 @@ def _learned_directions(scores: Scores, block: slice, band: int) -> list[Family]
         spread[:, start:stop] = quadratic.reshape(len(shift), -1)
     variance = (draws - edges[1]) / draws * _FOLDS / (_FOLDS - 1)
     return [
-        single_feature(scores, "joint location", shift, block, variance, dim**0.5),
-        single_feature(scores, "joint covariance", spread, block, variance, 1.5 * dim),
+        single_feature(scores, Fault.JOINT_LOCATION, shift, block, variance, dim**0.5),
+        single_feature(scores, Fault.JOINT_COVARIANCE, spread, block, variance, 1.5 * dim),
     ]
 
 
@@ -128,7 +130,7 @@ def chain_pairs(scores: Scores) -> tuple[Family, Scores]:
         return products[:, None] / dim
 
     family = Family(
-        kind="chain dependence",
+        kind=Fault.CHAIN_DEPENDENCE,
         means=totals[first, second] / (dim * draws),
         series=series,
         coordinates=lambda pair: (first[pair], second[pair]),

@@ -1,13 +1,12 @@
-"""The variance of a mean of correlated draws, from the lowest frequencies of each series.
+"""The variance of a mean of correlated draws: the equal-weighted cosine (EWC) estimator.
 
-n times the variance of a mean is the spectrum at frequency zero. The differences between
-chain means and the slowest cosines within each chain are nearly independent normals with that
-variance, so the average of their squares estimates it with known degrees of freedom, and the
-mean over its standard error has a t law. One chain, many chains and walkers differ only in
-which of these ordinates exist.
+n times the variance of a mean is the long-run variance, which is the spectrum at frequency zero.
+The slowest terms of a chain's cosine transform, and the differences between chain means, are
+nearly independent normals with that variance. So the average of df of their squares estimates it,
+and the mean over its standard error has a t law with df degrees of freedom. See Müller (2007), and
+Lazarus, Lewis, Stock and Watson (2018). A large df gives power, but it is valid only if the
+spectrum is flat over that many frequencies.
 """
-
-from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,115 +15,112 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from validation.statistics.scores import Kind, Scores, Series, mean_square
+from validation.draws import Kind
+from validation.statistics.scores import Scores, Series, mean_square
 
-MOST_ORDINATES = 1024
-# A wider band would gain under 3% in power, and hide more of a slow component.
-WIDEST_BAND = 256
-# A wider band would rest on the lag-one correction more than on the ordinates.
-EFFECTIVE_DRAWS_PER_ORDINATE = 2
-# A spectrum that falls by less than this across a fourfold band counts as flat.
-MATERIAL_FALL = 1.5
-_BAND_PER_SERIES = 32
+_MOST_TERMS = 1024
 _MOST_BLOCKS = 4096
+# The next four are tuned by simulation: `verdict_false_alarms`.
+# More degrees of freedom would gain under 3% in power, and hide more of a slow component.
+MOST_DF = 256
+# With fewer, the estimate would rest on the prewhitening more than on the draws.
+EFFECTIVE_DRAWS_PER_DF = 2
+# A spectrum that falls by less than this factor over four times the frequencies counts as flat.
+_MATERIAL_FALL = 1.5
+_MOST_DF_OF_ONE_SERIES = 32
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Running means of the squared ordinates, slowest first.
+    """Running means of the squared cosine terms, slowest first.
 
     Attributes
     ----------
     power
-        Shaped (series, band): the long-run variance as estimated from each band.
+        Shaped (series, choice): the long-run variance as estimated with each choice of `df`.
     df
-        The number of ordinates in each band.
+        The number of terms in each estimate.
     """
 
     power: NDArray[np.float64]
     df: NDArray[np.intp]
 
-    def at(self, band: int) -> NDArray[np.float64]:
-        return self.power[:, np.searchsorted(self.df, band)]
+    def at(self, df: int) -> NDArray[np.float64]:
+        return self.power[:, np.searchsorted(self.df, df)]
 
 
-def spectrum(series: Series, kind: Kind = "chains", most: int = MOST_ORDINATES) -> Spectrum:
-    """Estimate long-run variances of centred series, from each band of up to `most` ordinates."""
+def spectrum(series: Series, kind: Kind = "chains", most: int = _MOST_TERMS) -> Spectrum:
+    """Estimate long-run variances of centred series, from up to `most` terms."""
     if kind == "ensemble":
         # Walkers interact, so only their average is a chain.
         series = series.mean(axis=1, keepdims=True) * series.shape[1] ** 0.5
     _, chains, draws = series.shape
     cosines = 0 if kind == "particles" else min(draws - 1, -(-most // chains))
-    ordinates = _cosine_transform(series, cosines).astype(float)
-    ordinates[:, :, 0] -= ordinates[:, :, 0].mean(axis=1, keepdims=True)
-    total = (np.einsum("scf,scf->sf", ordinates, ordinates) * _flattening(series, cosines)).cumsum(
-        axis=1
-    )
+    terms = _cosine_transform(series, cosines).astype(float)
+    terms[:, :, 0] -= terms[:, :, 0].mean(axis=1, keepdims=True)
+    total = (np.einsum("scf,scf->sf", terms, terms) * _prewhitening(series, cosines)).cumsum(axis=1)
     df = chains * np.arange(1, cosines + 2) - 1
     return Spectrum(total[:, df > 0] / df[df > 0], df[df > 0])
 
 
-def flat_band(
+def choose_df(
     groups: list[Spectrum], variances: list[NDArray[np.float64]], size: int, unrelated: slice
 ) -> int:
-    """The number of ordinates over which no series' spectrum falls.
+    """The most degrees of freedom over which every series' spectrum is still flat.
 
-    One band serves every test of a run. A slow component is plainest in the slowest series, and
+    One choice serves every test of a run. A slow component is plainest in the slowest series, and
     would go unseen in the others while it doubled their variance.
 
     Parameters
     ----------
     groups
-        Spectra of like series, such as all coordinates, or all their squares.
+        Spectra of like series, such as all coterms, or all their squares.
     variances
         The variance of each series.
     size
-        The number of draws that the ordinates come from.
+        The number of draws that the spectra come from.
     unrelated
         The series in each group that are independent, and so add up as evidence.
     """
     df = groups[0].df
-    bands = np.unique(np.searchsorted(df, 2 ** np.arange(2, 11) - 1).clip(max=len(df) - 1))
+    choices = np.unique(np.searchsorted(df, 2 ** np.arange(2, 11) - 1).clip(max=len(df) - 1))
     times = [
-        (group.power[:, bands] + 1e-30) / (variance[:, None] + 1e-30)
+        (group.power[:, choices] + 1e-30) / (variance[:, None] + 1e-30)
         for group, variance in zip(groups, variances, strict=True)
     ]
-    df = df[bands]
+    df = df[choices]
     slowest = np.concatenate(times).max(axis=0)
-    # Few coordinates give few chances to notice a slow component, so they get a narrower band.
-    widest = min(WIDEST_BAND, _BAND_PER_SERIES * len(variances[0]) ** 2)
+    # Few coterms give few chances to notice a slow component, so they get fewer.
+    most = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * len(variances[0]) ** 2)
     chosen = 0
-    for band in range(1, len(df)):
-        if df[band] > min(widest, size / slowest[band] / EFFECTIVE_DRAWS_PER_ORDINATE):
+    for choice in range(1, len(df)):
+        if df[choice] > min(most, size / slowest[choice] / EFFECTIVE_DRAWS_PER_DF):
             break
-        # A needless retreat from a wide band costs a little power; from a narrow one, the pass.
-        level = 0.2 * (df[band] / widest) ** 5
-        if any(_falls(time, df, band, level, unrelated) for time in times):
+        # This is the level of the test for a fall. Stopping by mistake at a large df costs only a
+        # little power, but at a small df it makes a healthy run inconclusive. So the level rises
+        # with df. Its form is tuned by simulation: `verdict_false_alarms`.
+        level = 0.2 * (df[choice] / most) ** 5
+        if any(_falls(time, df, choice, level, unrelated) for time in times):
             break
-        chosen = band
+        chosen = choice
     return int(df[chosen])
 
 
-def long_run_variance(series: Series, band: int, kind: Kind = "chains") -> NDArray[np.float64]:
-    """n times the variance of each series' mean, from its lowest `band` ordinates."""
-    return spectrum(series, kind, most=band + 1).at(band)
-
-
-def run_variance(scores: Scores, residuals: Series, band: int) -> NDArray[np.float64]:
+def run_variance(scores: Scores, residuals: Series, df: int) -> NDArray[np.float64]:
     """The long-run variance under all the dependence that the run has, copies included."""
     if scores.kind == "independent":
         long_run = mean_square(residuals)
     else:
-        long_run = long_run_variance(residuals, band, scores.kind)
+        long_run = spectrum(residuals, scores.kind, most=df + 1).at(df)
     if scores.copies is not None and scores.kind != "particles":
         long_run = long_run + mean_square(residuals * np.sqrt(scores.copies))
     return long_run
 
 
-def variance_and_time(scores: Scores, series: Series, band: int) -> NDArray[np.float64]:
+def variance_and_time(scores: Scores, series: Series, df: int) -> NDArray[np.float64]:
     """Each series' variance (row 0) and autocorrelation time (row 1)."""
     residuals = scores.residuals(series)
-    return with_time(mean_square(residuals), run_variance(scores, residuals, band), scores.size)
+    return with_time(mean_square(residuals), run_variance(scores, residuals, df), scores.size)
 
 
 def with_time(
@@ -137,28 +133,28 @@ def with_time(
 
 
 def _falls(
-    times: NDArray[np.float64], df: NDArray[np.intp], band: int, level: float, unrelated: slice
+    times: NDArray[np.float64], df: NDArray[np.intp], choice: int, level: float, unrelated: slice
 ) -> bool:
-    """Whether any series, or their average, has more power in `band` than in the two above."""
-    above = min(band + 2, len(df) - 1)
-    if above == band:
+    """F tests of whether any series, or their average, has less power just above a choice."""
+    above = min(choice + 2, len(df) - 1)
+    if above == choice:
         return False
-    inner, outer = df[band], df[above] - df[band]
-    beyond = np.maximum((times[:, above] * df[above] - times[:, band] * inner) / outer, 1e-30)
-    ratios = times[:, band] / beyond
-    inside, outside = ((part / times[:, above])[unrelated] for part in (times[:, band], beyond))
+    inner, outer = df[choice], df[above] - df[choice]
+    beyond = np.maximum((times[:, above] * df[above] - times[:, choice] * inner) / outer, 1e-30)
+    ratios = times[:, choice] / beyond
+    inside, outside = ((part / times[:, above])[unrelated] for part in (times[:, choice], beyond))
     tests = [
         (ratios.max(), 1, level / len(ratios)),
         (inside.sum() / outside.sum(), len(inside), level),
     ]
     return any(
-        ratio > MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
+        ratio > _MATERIAL_FALL and special.fdtrc(inner * pool, outer * pool, ratio) < threshold
         for ratio, pool, threshold in tests
     )
 
 
-def _flattening(series: Series, cosines: int) -> NDArray[np.float64]:
-    """Factors that undo the fall of the spectrum that the lag-one correlation predicts."""
+def _prewhitening(series: Series, cosines: int) -> NDArray[np.float64]:
+    """AR(1) prewhitening (Andrews and Monahan, 1992): factors that undo an AR(1)'s spectrum."""
     flat = series.reshape(len(series), -1)
     lagged = np.vecdot(flat[:, 1:], flat[:, :-1]).astype(float)
     rho = (lagged / (np.vecdot(flat, flat) + 1e-30)).clip(0, 1 - 1 / flat.shape[1])[:, None]

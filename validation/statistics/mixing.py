@@ -1,7 +1,5 @@
 """How well the chains mix, and so how far the error of a mean can be trusted."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -9,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from validation.faults import Fault
 from validation.statistics.families import identity, square
-from validation.statistics.long_run import Spectrum, flat_band, spectrum, with_time
+from validation.statistics.long_run import Spectrum, choose_df, spectrum, with_time
 from validation.statistics.scores import Scores, Series, in_chunks, mean_square
 
+# These two are tuned by simulation: `verdict_false_alarms`.
 _DISAGREEMENT_LEVEL = 1e-4
-_WITHIN_ORDINATES = 31
+_WITHIN_DF = 31
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,29 +23,29 @@ class Mixing:
 
     Attributes
     ----------
-    band
+    df
         The degrees of freedom of its variance estimates.
     rhat
-        For each coordinate, the larger split R-hat of it and of its square. None where the
-        order of the draws means nothing.
+        For each coordinate, the larger split R-hat (Gelman and others, 2013) of it and of its
+        square. None where the order of the draws means nothing.
     disagreeing
         A coordinate whose chains differ more than their own movement explains.
     measured
-        For the families that chose the band, what `variance_and_time` would find again.
+        For the families that chose `df`, what `variance_and_time` would find again.
     """
 
-    band: int
+    df: int
     rhat: NDArray[np.float64] | None = None
     disagreeing: int | None = None
-    measured: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    measured: Mapping[Fault, NDArray[np.float64]] = field(default_factory=dict)
 
 
 def measure_mixing(scores: Scores) -> Mixing:
     _, chains, length = scores.z.shape
     if scores.kind == "independent":
-        return Mixing(band=scores.size - 1)
+        return Mixing(df=scores.size - 1)
     if scores.kind == "particles":
-        return Mixing(band=chains - 1)
+        return Mixing(df=chains - 1)
     spectra, variances, rhats = [], [], []
     for feature in (identity, square):
         power, variance, rhat = [], [], []
@@ -60,13 +60,15 @@ def measure_mixing(scores: Scores) -> Mixing:
         rhats.append(np.concatenate(rhat))
     apart = chains > 1 and scores.kind == "chains"
     size = length if scores.kind == "ensemble" else scores.size
-    band = flat_band(spectra, variances, size, scores.unrelated)
+    df = choose_df(spectra, variances, size, scores.unrelated)
     measured = {
-        kind: with_time(variance, estimate.at(band), scores.size)
-        for kind, variance, estimate in zip(("location", "scale"), variances, spectra, strict=True)
+        kind: with_time(variance, estimate.at(df), scores.size)
+        for kind, variance, estimate in zip(
+            (Fault.LOCATION, Fault.SCALE), variances, spectra, strict=True
+        )
     }
     return Mixing(
-        band=band,
+        df=df,
         measured=measured if scores.copies is None else {},
         rhat=np.maximum(*rhats),
         disagreeing=_disagreeing(spectra) if apart else None,
@@ -82,13 +84,14 @@ def _split_rhat(residuals: Series, variance: NDArray[np.float64]) -> NDArray[np.
 
 
 def _disagreeing(spectra: list[Spectrum]) -> int | None:
+    """An F test of the spread of chain means, against the slow variation within chains."""
     df = spectra[0].df
     power = np.concatenate([estimate.power for estimate in spectra])
-    band = min(int(np.searchsorted(df, df[0] + _WITHIN_ORDINATES)), len(df) - 1)
-    within = (power[:, band] * df[band] - power[:, 0] * df[0]) / (df[band] - df[0])
+    last = min(int(np.searchsorted(df, df[0] + _WITHIN_DF)), len(df) - 1)
+    within = (power[:, last] * df[last] - power[:, 0] * df[0]) / (df[last] - df[0])
     ratios = power[:, 0] / np.maximum(within, 1e-30)
     worst = int(ratios.argmax())
-    p_value = special.fdtrc(df[0], df[band] - df[0], ratios[worst]) * len(ratios)
+    p_value = special.fdtrc(df[0], df[last] - df[0], ratios[worst]) * len(ratios)
     return (
         worst % len(spectra[0].power)
         if ratios[worst] > 2 and p_value < _DISAGREEMENT_LEVEL
@@ -97,7 +100,7 @@ def _disagreeing(spectra: list[Spectrum]) -> int | None:
 
 
 def weight_tail_index(weights: NDArray[np.floating]) -> float:
-    """Hill's estimate of the weights' Pareto shape. Above 1/2, their variance is infinite."""
+    """Hill's (1975) estimate of the weights' Pareto shape. Above 1/2 they have no variance."""
     ordered = np.sort(weights[weights > 0])
     tail = int(min(len(ordered) / 5, 3 * len(ordered) ** 0.5))
     if tail < 5:

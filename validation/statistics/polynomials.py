@@ -8,6 +8,7 @@ import numpy as np
 
 from validation.statistics.scores import Series
 
+# The c above. Tuned by simulation: `verdict_power --development`.
 _SOFTNESS = 4.5
 
 

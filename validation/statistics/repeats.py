@@ -1,7 +1,5 @@
 """Draws that occur more than once: rejections, resampling, loops and copied chains."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +12,7 @@ from validation.statistics.scores import Series, chunks
 
 _KEY_COLUMNS = 8
 # Nearer lags hold the ordinary autocorrelation of a chain.
-_NEAREST_ECHO = 100
+_SHORTEST_LAG = 100
 # A series that seldom moves has a few matches by chance, however small their mean.
 _CHANCE_MATCHES = 48
 
@@ -27,15 +25,15 @@ class Repeats:
     ----------
     copies
         For each draw, how many equal draws lie elsewhere than beside it. None if there are none.
-    replay
+    duplicate
         The (chain, draw) at which a long stretch begins, and where the same stretch begins again.
-    freeze
-        The chain, first draw and length of a standstill that is far longer than the others.
+    long_stay
+        The chain, first draw and length of a stay at one point that is far longer than the others.
     """
 
     copies: NDArray[np.float32] | None = None
-    replay: tuple[tuple[int, int], tuple[int, int]] | None = None
-    freeze: tuple[int, int, int] | None = None
+    duplicate: tuple[tuple[int, int], tuple[int, int]] | None = None
+    long_stay: tuple[int, int, int] | None = None
 
 
 def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repeats:
@@ -44,13 +42,13 @@ def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repe
     flat = keys.ravel()
     starts = np.flatnonzero(np.r_[True, flat[1:] != flat[:-1]])
     lengths = np.diff(starts, append=flat.size)
-    freeze = _freeze(starts, lengths, keys.shape[1])
+    long_stay = _long_stay(starts, lengths, keys.shape[1])
     if not adjacent and np.diff(np.sort(flat[starts])).all():
-        return Repeats(freeze=freeze)  # the usual case, found without the cost of an argsort
+        return Repeats(long_stay=long_stay)  # the usual case, found without the cost of an argsort
     state = np.unique_inverse(flat[starts]).inverse_indices
     elsewhere = np.bincount(state, lengths)[state] - (1 if adjacent else lengths)
     if not elsewhere.any():
-        return Repeats(freeze=freeze)
+        return Repeats(long_stay=long_stay)
     copies = np.repeat(elsewhere, lengths).reshape(keys.shape).astype(np.float32)
 
     windows = _mix(flat[starts] + lengths.astype(np.uint64))
@@ -59,12 +57,12 @@ def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repe
     _, first, window = np.unique(windows, return_index=True, return_inverse=True)
     again = np.flatnonzero(first[window] != np.arange(len(windows)))
     if not len(again):
-        return Repeats(copies, freeze=freeze)
-    origin, replay = int(starts[first[window[again[0]]]]), int(starts[again[0]])
-    return Repeats(copies, (divmod(origin, keys.shape[1]), divmod(replay, keys.shape[1])))
+        return Repeats(copies, long_stay=long_stay)
+    origin, duplicate = int(starts[first[window[again[0]]]]), int(starts[again[0]])
+    return Repeats(copies, (divmod(origin, keys.shape[1]), divmod(duplicate, keys.shape[1])))
 
 
-def _freeze(
+def _long_stay(
     starts: NDArray[np.intp], lengths: NDArray[np.intp], draws: int
 ) -> tuple[int, int, int] | None:
     longest = int(lengths.argmax())
@@ -73,13 +71,14 @@ def _freeze(
     return *divmod(int(starts[longest]), draws), int(lengths[longest])
 
 
-def find_echo(z: Series) -> int | None:
+def find_recurrence(z: Series) -> int | None:
     """A coordinate whose ups and downs recur later, in another chain, mirrored or backwards.
 
+    It looks for a peak in the autocorrelation, or the self-convolution, of the signs of the moves.
     Unlike `find_repeats`, this sees a loop in one coordinate alone, or under a little noise.
     """
     size = z[0].size
-    if size < 4 * _NEAREST_ECHO:
+    if size < 4 * _SHORTEST_LAG:
         return None
     padded = fft.next_fast_len(size, real=True)
     # SciPy transforms several series at once in little more than half the time.
@@ -87,7 +86,7 @@ def find_echo(z: Series) -> int | None:
         transform = fft.rfft(np.sign(np.diff(z[rows].reshape(len(rows), -1))), padded)
         forwards = fft.irfft(transform * transform.conj(), padded)
         backwards = fft.irfft(transform**2, padded)
-        for matches in (forwards[:, _NEAREST_ECHO : padded // 2 + 1], backwards):
+        for matches in (forwards[:, _SHORTEST_LAG : padded // 2 + 1], backwards):
             # Nine mean deviations are seven standard deviations.
             noise = np.maximum(9 * np.abs(matches, out=matches).mean(axis=1), _CHANCE_MATCHES)
             loud = matches.max(axis=1) > np.maximum(noise, 0.1 * forwards[:, 0])

@@ -1,26 +1,25 @@
-"""Draws after the map to standard normals: the input of every test."""
-
-from __future__ import annotations
+"""Normal scores: the draws after the map to standard normals, and the input of every test."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-type Kind = Literal["chains", "independent", "ensemble", "particles"]
+from validation.draws import Kind
+
 type Series = NDArray[np.floating]
 """Shaped (series, chain, draw)."""
 
-# Above this share of moves, leaving out the standstills saves less than the copy costs.
+# Above this share of moves, leaving out repeated draws saves less than the copy costs.
 _MOSTLY_MOVING = 0.6
 
 
 @dataclass(frozen=True)
 class States:
-    """A run without its standstills. A mean needs no more, and a chain may reject most moves.
+    """A run with each stay at one point held once, which saves time if most moves are rejected.
 
     Attributes
     ----------
@@ -92,7 +91,7 @@ class Scores:
 
     @property
     def weight_cost(self) -> float:
-        """The factor by which unequal weights raise the variance of a mean (Kish)."""
+        """The factor by which unequal weights raise the variance of a mean (Kish, 1965)."""
         return 1.0 if self.weights is None else float((self.weights**2).mean())
 
     @property
@@ -124,7 +123,7 @@ class Scores:
         """Each draw's part in the error of the mean."""
         return self.weigh(series - self.mean(series).astype(series.dtype)[:, None, None])
 
-    def standardised(self) -> Scores:
+    def standardised(self) -> Self:
         """The same draws with errors of location and scale taken out."""
         centred = self.z - self.mean(self.z).astype(self.z.dtype)[:, None, None]
         sd = np.sqrt(self.mean(centred**2)).astype(self.z.dtype)

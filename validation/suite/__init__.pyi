@@ -1,4 +1,2 @@
-from .board import scoreboard
-from .run import run_suite
-
-__all__ = ["run_suite", "scoreboard"]
+from .board import scoreboard as scoreboard
+from .run import run_suite as run_suite

@@ -1,4 +1,4 @@
-"""One call of a sampler: time it, and turn whatever comes of it into draws or a mishap."""
+"""One call of a sampler: time it, and turn whatever comes of it into draws or an error."""
 
 import os
 import time
@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from closedform import InputError
 from validation.draws import Draws, moves
+from validation.faults import Fault
 from validation.problems import Problem
 from validation.samplers.protocol import Sampler
-from validation.suite.mishaps import Mishap, from_exception
+from validation.suite.errors import SamplerError, from_exception
 from validation.targets import align, as_target
 from validation.targets.alignment import as_numbers
 
@@ -21,8 +22,8 @@ type Clock = Literal["wall", "cpu"]
 
 
 @dataclass(frozen=True)
-class Visits:
-    """Draws with each standstill held once. A sampler that rejects most moves makes many.
+class DistinctStates:
+    """Draws with each run of equal ones held once, as suits a sampler that rejects most moves.
 
     `of_draws`, shaped (chain, draw), indexes the `states`.
     """
@@ -38,7 +39,7 @@ class Visits:
 class Attempt:
     """What one call gave. `seconds` holds the time it took by each clock that is known."""
 
-    result: Draws | Visits | Mishap
+    result: Draws | DistinctStates | SamplerError
     seconds: Mapping[Clock, float]
 
 
@@ -55,7 +56,9 @@ def attempt(sampler: Sampler, problem: Problem, draws: int, rng: np.random.Gener
     try:
         return Attempt(_named_draws(output, problem, draws), seconds)
     except InputError as error:
-        return Attempt(Mishap("error", f"The sampler's output cannot be used. {error}"), seconds)
+        return Attempt(
+            SamplerError(Fault.ERROR, f"The sampler's output cannot be used. {error}"), seconds
+        )
     except Exception as error:
         return Attempt(from_exception(error, who="Reading the sampler's output"), seconds)
 
@@ -70,10 +73,10 @@ def _since(before: Mapping[Clock, float]) -> dict[Clock, float]:
     return {clock: now - before[clock] for clock, now in _read_clocks().items()}
 
 
-def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | Visits:
+def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | DistinctStates:
     if isinstance(output, Draws | Mapping):
         # Only what `compare` would read, as NumPy arrays, has to travel between processes.
-        return align(output, as_target(problem.exact))[0]
+        return align(output, as_target(problem))[0]
     expected = (
         f"Expected real numbers shaped (chain, draw, {problem.dim}), a mapping from variable "
         "name to an array shaped (chain, draw, ...), a DataTree or Draws"
@@ -96,7 +99,7 @@ def _named_draws(output: Any, problem: Problem, draws: int) -> Draws | Visits:
     return _constrained(points, problem)
 
 
-def _constrained(points: NDArray[Any], problem: Problem) -> Draws | Visits:
+def _constrained(points: NDArray[Any], problem: Problem) -> Draws | DistinctStates:
     flat = points.reshape(-1, problem.dim)
     if not points.size or (moved := moves({"x": flat})).mean() > 0.5:
         return Draws(_variables_at(points, problem))
@@ -104,7 +107,7 @@ def _constrained(points: NDArray[Any], problem: Problem) -> Draws | Visits:
     if any(x.shape[:2] != (1, moved.sum()) for x in states.values()):
         raise InputError("The problem's constrain must keep the leading axes of its argument.")
     of_draws = (moved.cumsum() - 1).reshape(points.shape[:2])
-    return Visits({name: x[0] for name, x in states.items()}, of_draws)
+    return DistinctStates({name: x[0] for name, x in states.items()}, of_draws)
 
 
 def _variables_at(points: NDArray[Any], problem: Problem) -> dict[str, NDArray[Any]]:

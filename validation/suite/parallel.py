@@ -11,10 +11,10 @@ from validation.problems import Problem
 from validation.progress import Progress
 from validation.reports.record import Report
 from validation.samplers import Sampler
-from validation.suite.mishaps import from_exception
+from validation.suite.errors import from_exception
 from validation.suite.pickling import dumps
 from validation.suite.process import SamplerProcess
-from validation.suite.row import Settings, run_row, spoiled
+from validation.suite.row import Settings, error_report, run_row
 
 # Ctrl-C does not reach a pool's threads, so their tasks look here for their run.
 _ABANDONED: set[uuid.UUID] = set()
@@ -40,7 +40,9 @@ def run_side_by_side(
             try:
                 rows[name] = pickle.loads(future.result())
             except Exception as error:
-                rows[name] = replace(spoiled(from_exception(error, who="The executor")), name=name)
+                rows[name] = replace(
+                    error_report(from_exception(error, who="The executor")), name=name
+                )
             progress(name, len(rows), len(problems))
     except BaseException:
         _ABANDONED.add(run)

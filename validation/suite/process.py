@@ -17,9 +17,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from validation.faults import Fault
 from validation.suite import worker
 from validation.suite.attempt import Attempt
-from validation.suite.mishaps import Mishap, place_in_dump
+from validation.suite.errors import SamplerError, place_in_dump
 
 # Starting Python and importing the sampler's libraries is not charged to the sampler.
 _START_UP_SECONDS = 120.0
@@ -29,7 +30,7 @@ _SERVE = "import sys; from validation.suite.worker import serve; serve(sys.argv.
 
 
 class SamplerProcess:
-    """A context that starts a worker on first use, and a new one after any mishap.
+    """A context that starts a worker on first use, and a new one after any sampler error.
 
     It stops waiting for the worker as soon as `is_abandoned` returns True.
     """
@@ -52,7 +53,7 @@ class SamplerProcess:
     def attempt(self, payload: tuple[bytes, bytes], time_limit: float) -> Attempt:
         """Call `attempt` in the worker, on a pickled sampler and its pickled arguments."""
         reply = self.start().ask(payload, time_limit)
-        if isinstance(reply.result, Mishap) and reply.result.kind != "not applicable":
+        if isinstance(reply.result, SamplerError) and reply.result.kind != Fault.NOT_APPLICABLE:
             self._stop()
         return reply
 
@@ -107,11 +108,13 @@ class _Worker:
             if not alive or time.monotonic() > deadline or self._is_abandoned():
                 return None
 
-    def _post_mortem(self) -> Mishap:
+    def _post_mortem(self) -> SamplerError:
         dump = self._dump.read_text()
         place = place_in_dump(dump)
         status = self._process.poll()
         if status is None or dump.startswith("Timeout"):
-            return Mishap("time limit", f"The sampler was stopped at its time limit{place}")
+            return SamplerError(
+                Fault.TIME_LIMIT, f"The sampler was stopped at its time limit{place}"
+            )
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return Mishap("error", f"The sampler's process ended: {cause}{place}")
+        return SamplerError(Fault.ERROR, f"The sampler's process ended: {cause}{place}")

@@ -9,11 +9,12 @@ from closedform import InputError
 from validation.checks.draws import compare
 from validation.checks.sequential import check_sequential
 from validation.draws import Draws
+from validation.faults import Fault
 from validation.problems import Problem
 from validation.reports.record import Finding, Report, Verdict
 from validation.samplers.protocol import Sampler
-from validation.suite.attempt import Clock, Visits, attempt
-from validation.suite.mishaps import Mishap, from_exception
+from validation.suite.attempt import Clock, DistinctStates, attempt
+from validation.suite.errors import SamplerError, from_exception
 from validation.suite.pickling import dumps
 from validation.suite.process import SamplerProcess
 
@@ -32,7 +33,7 @@ class Settings:
 
 
 class _NoDraws(Exception):
-    """Carries a mishap out of the check that asked for the draws."""
+    """Carries a sampler error out of the check that asked for the draws."""
 
 
 def run_row(
@@ -51,34 +52,38 @@ def run_row(
             try:
                 arguments = dumps((problem, draws, rng))
             except InputError as error:
-                raise _NoDraws(Mishap("error", str(error))) from error
+                raise _NoDraws(SamplerError(Fault.ERROR, str(error))) from error
             latest = process.attempt((sampler, arguments), max(left, 1e-3))
         else:
             latest = attempt(sampler, problem, draws, rng)
         timings.append(latest.seconds)
-        if isinstance(latest.result, Mishap):
+        if isinstance(latest.result, SamplerError):
             raise _NoDraws(_in_context(latest.result, draws, settings))
-        return latest.result.as_draws() if isinstance(latest.result, Visits) else latest.result
+        return (
+            latest.result.as_draws() if isinstance(latest.result, DistinctStates) else latest.result
+        )
 
     try:
         report = _judge(rerun, problem, settings)
     except _NoDraws as stop:
-        report = spoiled(stop.args[0])
+        report = error_report(stop.args[0])
     except InputError as error:
-        report = spoiled(Mishap("error", f"The sampler's output cannot be used. {error}"))
+        report = error_report(
+            SamplerError(Fault.ERROR, f"The sampler's output cannot be used. {error}")
+        )
     except Exception as error:
-        report = spoiled(from_exception(error, who="The check"))
+        report = error_report(from_exception(error, who="The check"))
     # A process that died took its CPU clock with it.
     times = [past[settings.clock] for past in timings if settings.clock in past]
     seconds = sum(times) if times and len(times) == len(timings) else None
     return replace(report, name=problem.name, seconds=seconds)
 
 
-def spoiled(mishap: Mishap) -> Report:
+def error_report(error: SamplerError) -> Report:
     """The row of a run without usable draws. It shows no error in any draws, and is no pass."""
-    finding = Finding(kind=mishap.kind, subject="sampler", message=mishap.message)
+    finding = Finding(kind=error.kind, subject="sampler", message=error.message)
     return Report(
-        check="draws", verdict=Verdict.INCONCLUSIVE, summary=mishap.message, findings=(finding,)
+        check="draws", verdict=Verdict.INCONCLUSIVE, summary=error.message, findings=(finding,)
     )
 
 
@@ -103,8 +108,8 @@ def _judge(
     )
 
 
-def _in_context(mishap: Mishap, draws: int, settings: Settings) -> Mishap:
-    if mishap.kind != "time limit":
-        return mishap
+def _in_context(error: SamplerError, draws: int, settings: Settings) -> SamplerError:
+    if error.kind != Fault.TIME_LIMIT:
+        return error
     limit = f"The limit is {settings.time_limit:g} s, and it was asked for {draws:,} draws."
-    return replace(mishap, message=f"{mishap.message}. {limit}")
+    return replace(error, message=f"{error.message}. {limit}")

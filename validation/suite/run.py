@@ -1,6 +1,5 @@
 """Run one sampler over many problems, under one false-alarm rate."""
 
-import secrets
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
@@ -10,9 +9,9 @@ from typing import get_args
 from closedform import InputError
 from closedform.inputs import as_count, as_positive
 from validation import samplers
-from validation.checks.options import as_false_alarm, as_tolerance
+from validation.checks.options import Seed, as_false_alarm, as_tolerance, as_whole_seed
 from validation.problems import Problem, select
-from validation.progress import Progress
+from validation.progress import Progress, no_progress
 from validation.reports.formatting import count
 from validation.reports.record import Report, Resolution, Verdict
 from validation.samplers import Sampler
@@ -35,7 +34,7 @@ def run_suite(
     draws: int = 1000,
     max_draws: int | None = None,
     tolerance: float | None = None,
-    seed: int | None = None,
+    seed: Seed = None,
     executor: Executor | None = None,
     time_limit: float | None = 300.0,
     clock: Clock = "wall",
@@ -89,17 +88,17 @@ def run_suite(
         draws=draws,
         max_draws=None if max_draws is None else as_count(max_draws, "max_draws", draws),
         tolerance=as_tolerance(tolerance),
-        seed=secrets.randbits(32) if seed is None else as_count(seed, "seed", 0),
+        seed=as_whole_seed(seed),
         time_limit=None if time_limit is None else as_positive(time_limit, "time_limit"),
         clock=clock,
     )
-    progress = progress or (lambda label, done, total: None)
+    progress = progress or no_progress
     with SamplerProcess() as process:
         if executor is None and time_limit is not None:
             process.start()  # It does its imports while the problems are being built.
         chosen = select(problems)
         for problem in chosen:
-            require_comparable_size(as_target(problem.exact), draws)
+            require_comparable_size(as_target(problem), draws)
         settings = replace(settings, false_alarm=as_false_alarm(false_alarm / len(chosen)))
         if executor is None:
             rows = []
@@ -121,8 +120,8 @@ def gather(parts: Sequence[Report], noun: str, false_alarm: float) -> Report:
     resolutions = [part.resolution for part in parts if part.resolution]
     worst = None
     if verdict == "pass" and len(resolutions) == len(parts):
-        shifts, scales = [r.shift for r in resolutions], [r.scale for r in resolutions]
-        worst = Resolution(shift=_largest(shifts), scale=_largest(scales))
+        sizes = {name: [vars(r)[name] for r in resolutions] for name in vars(resolutions[0])}
+        worst = Resolution(**{k: max(filter(None, v), default=None) for k, v in sizes.items()})
     times = [part.seconds for part in parts if part.seconds is not None]
     return Report(
         check="suite",
@@ -141,10 +140,6 @@ def name_of(sampler: str | Sampler) -> str:
         return sampler
     function = getattr(sampler, "func", sampler)  # A partial goes by its function's name.
     return getattr(function, "__name__", type(function).__name__)
-
-
-def _largest(sizes: Iterable[float | None]) -> float | None:
-    return max((size for size in sizes if size is not None), default=None)
 
 
 def _notes(rows: Sequence[Report], settings: Settings) -> Iterator[str]:

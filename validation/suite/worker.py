@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from validation.suite.attempt import Attempt, attempt
-from validation.suite.mishaps import from_exception
+from validation.suite.errors import from_exception
 
 STARTED = "started"
 _LONGEST_WAIT = threading.TIMEOUT_MAX / 2

@@ -1,14 +1,12 @@
 """Match draws to an exact answer by name and shape, or say why they do not match."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from closedform.inputs import InputError, column_labels
+from closedform.inputs import InputError, column_labels, column_order
 from validation.draws import AxisLabels, Draws, as_draws, look_swapped
 from validation.targets.limits import require_comparable_size
 from validation.targets.target import Target
@@ -103,14 +101,8 @@ def _reordered(
     name: str, array: NDArray[Any], theirs: AxisLabels, ours: AxisLabels
 ) -> NDArray[Any]:
     for axis, (given, wanted) in enumerate(zip(theirs, ours, strict=True), start=2):
-        if given is None or wanted is None or given == wanted:
-            continue
-        if set(given) != set(wanted):
-            raise InputError(
-                f"The draws label {name} with {list(given)[:20]}, but the exact answer has the "
-                f"columns {list(wanted)[:20]}. Use the same names in both, or drop the labels."
-            )
-        array = array.take([given.index(label) for label in wanted], axis=axis)
+        if order := column_order(given, wanted, f"The sampled {name}"):
+            array = array.take(order, axis=axis)
     return array
 
 

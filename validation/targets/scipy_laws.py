@@ -1,11 +1,9 @@
 """SciPy's distributions, in the form of ours."""
 
-from __future__ import annotations
-
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,13 +18,15 @@ from validation.targets.rounding import grid_step, relative_precision
 _NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
 
 
-def from_scipy(name: str, law: Any) -> Any:
-    """A frozen SciPy distribution as a `closedform.Distribution`, or as `Marginals`."""
+def as_law(name: str, law: Any) -> Any:
+    """A `closedform.Distribution` as it is, or a frozen SciPy distribution as one."""
+    if isinstance(law, closedform.Distribution):
+        return law
     if hasattr(law, "icdf") or (hasattr(law, "ppf") and hasattr(law, "dist")):
-        median = Marginals(law).quantile(0.5)
+        median = UnivariateLaw(law).quantile(0.5)
         if not median.size or np.isnan(median).any():
             raise InputError(f"exact[{name!r}] has invalid parameters: its median is {median}.")
-        return Marginals(law)
+        return UnivariateLaw(law)
     match type(law).__name__:
         case "multivariate_normal_frozen":
             return closedform.MultivariateNormal(loc=law.mean, cov=law.cov)
@@ -44,11 +44,12 @@ def from_scipy(name: str, law: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Marginals:
+class UnivariateLaw:
     """A univariate SciPy law. Array parameters give each entry a law, but none to the whole."""
 
     law: Any
     entry: tuple[int, ...] | None = None
+    is_entrywise = True
 
     def _call(self, method: str, *x: ArrayLike) -> Array:
         function = getattr(self.law, method, None) or getattr(self.law, _NEWER_NAMES[method])
@@ -76,7 +77,7 @@ class Marginals:
     def has_marginal(self) -> NDArray[np.bool_]:
         return np.ones(self.event_shape, dtype=bool)
 
-    def marginal(self, index: tuple[int, ...]) -> Marginals:
+    def marginal(self, index: tuple[int, ...]) -> Self:
         return replace(self, entry=tuple(index))
 
     def mean(self) -> Array:
@@ -109,7 +110,7 @@ class Marginals:
             inside &= self.logpdf(np.where(inside, x, self.quantile(0.5))) > -np.inf
         return inside.all(axis=tuple(range(x.ndim - len(self.event_shape), x.ndim)))
 
-    def marginal_whiten(self, x: Array) -> Array:
+    def whiten(self, x: Array) -> Array:
         below, above = self.cdf(x), self._call("sf", x)
         if (undefined := np.isnan(below + above) & np.isfinite(x)).any():
             raise InputError(
@@ -131,6 +132,8 @@ class Marginals:
         z = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
         z = np.where(below < above, z, -z)
         return z.reshape(*x.shape[: x.ndim - len(self.event_shape)], -1)
+
+    marginal_whiten = whiten
 
     def unwhiten(self, z: Array) -> Array:
         z = z.reshape(*z.shape[:-1], *self.event_shape)

@@ -1,7 +1,5 @@
 """Map aligned draws to scores, and measure how faithfully the scores reflect them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

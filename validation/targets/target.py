@@ -1,9 +1,7 @@
 """An exact answer as labelled coordinates that are standard normal when the draws are right."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -11,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from closedform import Distribution, InputError, Posterior
+from closedform import InputError, Posterior
+from closedform.inputs import Array
 from closedform.quoting import entry_label
 from validation.draws import AxisLabels, Draws
-from validation.targets.custom import Values, Whitening
-from validation.targets.scipy_laws import Marginals, from_scipy
+from validation.targets.scipy_laws import UnivariateLaw, as_law
+from validation.targets.whitening import Values, Whitening
 
 # Far enough to fail any test, and near enough that fourth powers fit single precision.
 _FARTHEST_SCORE = 1e6
@@ -48,20 +47,40 @@ class Target:
 
     Attributes
     ----------
-    shapes
-        The shape of one draw of each variable.
+    parts
+        Each variable lies in one. Nothing is known of how two parts depend on each other.
     marginals
-        Each variable's own law. Empty for a `Whitening`.
-    joint
-        The law of all the variables together, where that is known.
+        The variables' own laws, where those are known.
     labels
         Names along each variable's axes.
+    observation_count
+        How many numbers the likelihood observes, if that is known.
     """
 
-    shapes: Mapping[str, tuple[int, ...]]
+    parts: tuple[Whitening, ...]
     marginals: Mapping[str, Any]
-    joint: Posterior | Whitening | None = None
-    labels: Mapping[str, AxisLabels] = field(default_factory=dict)
+    labels: Mapping[str, AxisLabels]
+    observation_count: int | None = None
+
+    @cached_property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The shape of one draw of each variable."""
+        return {name: shape for part in self.parts for name, shape in part.shapes.items()}
+
+    @property
+    def dim(self) -> int:
+        """The number of normals that `unwhiten` takes."""
+        return sum(part.dim for part in self.parts)
+
+    @property
+    def joint(self) -> Whitening | None:
+        """The law of all the entries together, where that is known."""
+        first, *others = self.parts
+        return first if not others and (first.dim == 1 or first in self._blocked) else None
+
+    @property
+    def can_draw(self) -> bool:
+        return all(part.inverse for part in self.parts)
 
     def label(self, variable: str, index: tuple[int, ...]) -> str:
         """Such as "w[height]" or "V[0, 1]"."""
@@ -72,7 +91,8 @@ class Target:
         return self.marginals[coordinate.variable].marginal(coordinate.index)
 
     def is_discrete(self, variable: str) -> bool:
-        return getattr(self.marginals.get(variable), "discrete", False)
+        declared = any(variable in part.discrete for part in self.parts)
+        return declared or getattr(self.marginals.get(variable), "discrete", False)
 
     @property
     def all_discrete(self) -> bool:
@@ -81,11 +101,12 @@ class Target:
     @property
     def may_randomise(self) -> bool:
         """Whether equal draws can get different scores, as those of a discrete law do."""
-        return not self.marginals or any(isinstance(x, Marginals) for x in self.marginals.values())
+        laws = [self.marginals.get(name) for name in self.shapes]
+        return any(law is None or isinstance(law, UnivariateLaw) for law in laws)
 
     @cached_property
     def natural(self) -> tuple[Coordinate, ...]:
-        """The entries that have a closed-form marginal."""
+        """The entries that have a marginal."""
         return tuple(
             Coordinate(name, index, self.label(name, index))
             for name, law in self.marginals.items()
@@ -95,19 +116,20 @@ class Target:
     @cached_property
     def blocks(self) -> tuple[tuple[Coordinate, ...], ...]:
         """The groups of whitened coordinates that are jointly N(0, I)."""
-        if isinstance(self.joint, Whitening):
-            return (tuple(Coordinate("z", (k,), f"z[{k}]") for k in range(self.joint.dim)),)
-        if self.joint is not None:
-            groups = [self.joint.whitened_entries] if self.joint.dim > 1 else []
-        else:
-            groups = [
-                tuple((name, index) for index in law.whitened_entries)
-                for name, law in self._multivariate.items()
-            ]
         return tuple(
-            tuple(Coordinate(name, index, self.label(name, index), True) for name, index in group)
-            for group in groups
+            tuple(Coordinate(*entry, self.label(*entry), True) for entry in part.entries or ())
+            or tuple(Coordinate("z", (k,), f"z[{k}]") for k in range(part.dim))
+            for part in self._blocked
         )
+
+    @cached_property
+    def _blocked(self) -> list[Whitening]:
+        """The parts whose maps say more than their marginals do."""
+
+        def adds_nothing(part: Whitening) -> bool:
+            return part.is_entrywise or (part.dim == 1 and bool(part.marginals))
+
+        return [part for part in self.parts if not adds_nothing(part)]
 
     @cached_property
     def coordinates(self) -> tuple[Coordinate, ...]:
@@ -120,64 +142,55 @@ class Target:
         edges = np.cumsum([len(self.natural), *map(len, self.blocks)]).tolist()
         return tuple(slice(start, stop) for start, stop in pairwise(edges) if stop - start > 1)
 
-    @property
-    def dim(self) -> int:
-        """The number of normals that `unwhiten` takes."""
-        return sum(law.dim for law in ([self.joint] if self.joint else self.marginals.values()))
-
-    @property
-    def _multivariate(self) -> dict[str, Any]:
-        laws = self.marginals.items()
-        return {name: law for name, law in laws if law.dim > 1 and not isinstance(law, Marginals)}
-
     def unwound(self, values: Values) -> Values:
         """With each angle in the turn that its exact law covers."""
-        laws = self.marginals
-        return {
-            name: laws[name].unwound(x) if isinstance(laws.get(name), Marginals) else x
-            for name, x in values.items()
-        }
+        laws = {name: law for name, law in self.marginals.items() if hasattr(law, "unwound")}
+        return {name: laws[name].unwound(x) if name in laws else x for name, x in values.items()}
 
-    def natural_scores(self, values: Values) -> NDArray[np.float64]:
+    def natural_scores(self, values: Values) -> Array:
         """Each natural coordinate through its marginal, shaped (..., coordinate)."""
         return _joined(self._marginal_scores(values))
 
-    def scores(self, values: Values) -> NDArray[np.float64]:
+    def scores(self, values: Values) -> Array:
         """All coordinates of n draws inside the support, shaped (n, coordinate)."""
-        parts = self._marginal_scores(values)
-        if self.joint is None:
-            parts += [law.whiten(values[name]) for name, law in self._multivariate.items()]
-        elif self.blocks:
-            parts.append(self.joint.whiten(values))
-        return _joined(parts)
+        return _joined(self._marginal_scores(values) + [p.whiten(values) for p in self._blocked])
 
-    def _marginal_scores(self, values: Values) -> list[NDArray[np.float64]]:
+    def _marginal_scores(self, values: Values) -> list[Array]:
         return [law.marginal_whiten(values[name]) for name, law in self.marginals.items()]
 
-    def unwhiten(self, z: NDArray[np.float64]) -> Values:
-        """Draws from standard normals. Variables with no joint law come out independent."""
-        if self.joint is not None:
-            return self.joint.unwhiten(z)
-        parts = np.split(z, np.cumsum([law.dim for law in self.marginals.values()])[:-1], axis=-1)
-        laws = self.marginals.items()
-        return {name: law.unwhiten(part) for (name, law), part in zip(laws, parts, strict=True)}
+    def unwhiten(self, z: Array) -> dict[str, Array]:
+        """Draws from normals shaped (..., dim). Entries with no joint law come out independent."""
+        edges = np.cumsum([part.dim for part in self.parts])[:-1]
+        values: dict[str, Array] = {}
+        for part, normals in zip(
+            self.parts, np.split(z.reshape(-1, self.dim), edges, 1), strict=True
+        ):
+            if part.inverse is None:
+                raise InputError("Exact draws need the inverse map: pass Whitening(..., inverse=).")
+            drawn = part.inverse(normals)
+            values |= {n: np.reshape(drawn[n], z.shape[:-1] + s) for n, s in part.shapes.items()}
+        return values
 
     def in_support(self, values: Values) -> dict[str, NDArray[np.bool_]]:
-        """For each variable, which of n draws the exact law can produce."""
-        if isinstance(self.joint, Whitening):
-            return {", ".join(self.shapes): np.isfinite(self.joint.whiten(values)).all(axis=-1)}
-        return {name: law.in_support(values[name]) for name, law in self.marginals.items()}
+        """Which of n draws the exact law can produce, by variable or by group of variables."""
+        inside = {name: law.in_support(values[name]) for name, law in self.marginals.items()}
+        for part in self.parts:
+            if others := [name for name in part.shapes if name not in self.marginals]:
+                # A draw that a marginal has ruled out is not held against the others too.
+                ruled_out = ~np.all([inside[name] for name in part.marginals], axis=0)
+                inside[", ".join(others)] = np.isfinite(part.whiten(values)).all(axis=1) | ruled_out
+        return inside
 
 
-def _joined(scores: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def _joined(scores: list[Array]) -> Array:
     joined = np.concatenate(scores, axis=-1)
     # This also replaces the NaN of a draw so far out that its arithmetic overflowed.
     return np.fmin(joined, _FARTHEST_SCORE, out=joined).clip(min=-_FARTHEST_SCORE, out=joined)
 
 
 def as_target(exact: Any, var_names: str | Iterable[str] | None = None) -> Target:
-    """Take a posterior, a mapping from name to distribution, or a `Whitening`."""
-    target = _whole_target(exact)
+    """Take a `closedform.Posterior`, a mapping from name to distribution, or a `Problem`."""
+    target = exact if isinstance(exact, Target) else _read(getattr(exact, "exact", exact))
     if var_names is None:
         return target
     names = [var_names] if isinstance(var_names, str) else list(var_names)
@@ -185,34 +198,31 @@ def as_target(exact: Any, var_names: str | Iterable[str] | None = None) -> Targe
         raise InputError(f"var_names must be among {list(target.shapes)}; got {names}.")
     if set(names) == set(target.shapes):
         return target
-    if not target.marginals:
-        raise InputError("A Whitening needs all of its variables; leave var_names out.")
-    return replace(
-        target,
-        shapes={name: target.shapes[name] for name in names},
-        marginals={name: target.marginals[name] for name in names},
-        joint=None,
-    )
+    if unknown := [name for name in names if name not in target.marginals]:
+        raise InputError(f"The exact answer has no marginal of {unknown[0]}; leave var_names out.")
+    return replace(_read({name: target.marginals[name] for name in names}), labels=target.labels)
 
 
-def _whole_target(exact: Any) -> Target:
-    if isinstance(exact, Target):
-        return exact
-    if isinstance(exact, Whitening):
-        return Target({name: tuple(shape) for name, shape in exact.shapes.items()}, {}, exact)
-    if isinstance(exact, Mapping) and exact:
-        laws = {
-            name: law if isinstance(law, Distribution) else from_scipy(name, law)
-            for name, law in exact.items()
-        }
-        return Target({name: law.event_shape for name, law in laws.items()}, laws)
+def _read(exact: Any) -> Target:
     if isinstance(exact, Posterior):
-        shapes = {name: law.event_shape for name, law in exact.marginals.items()}
-        labels = {name: (exact.columns,) * len(shape) for name, shape in shapes.items()}
-        return Target(shapes, exact.marginals, exact, labels)
-    hint = " Pass its .exact." * hasattr(exact, "exact")
-    raise InputError(
-        "exact must be a closedform posterior, a validation.Whitening, or a mapping from name to "
-        f"distribution such as {{'theta': scipy.stats.beta(3, 9)}}; got {type(exact).__name__}."
-        + hint
-    )
+        parts = [Whitening.of(exact)]
+    elif isinstance(exact, Mapping) and exact:
+        parts = [Whitening.of_variable(name, as_law(name, law)) for name, law in exact.items()]
+    else:
+        raise InputError(
+            "exact must be a closedform posterior, a validation.Whitening, a Problem, or a mapping "
+            "from name to distribution such as {'theta': scipy.stats.beta(3, 9)}; got "
+            f"{type(exact).__name__}."
+        )
+    marginals = {
+        n: as_law(n, part.marginals[n])
+        for part in parts
+        for n in part.shapes
+        if n in part.marginals
+    }
+    for part in parts:
+        for name in part.marginals:
+            if (shape := marginals[name].event_shape) != part.shapes[name]:
+                raise InputError(f"{name} is shaped {part.shapes[name]}, but its marginal {shape}.")
+    labels = {name: axes for part in parts for name, axes in part.labels.items()}
+    return Target(tuple(parts), marginals, labels, getattr(exact, "observation_count", None))

@@ -6,7 +6,7 @@ from scipy import stats
 
 from closedform import InputError
 from validation import Problem, check_kernel, problems
-from validation.gallery import stage
+from validation.gallery import fixtures
 
 NORMAL = {"x": stats.multivariate_normal(np.zeros(3))}
 
@@ -19,7 +19,9 @@ def check(step, exact=NORMAL, **options):
 
 @pytest.mark.parametrize(("broken", "verdict"), [(False, "pass"), (True, "fail")])
 def test_hmc(broken, verdict):
-    report = check(lambda s, rng: {"w": stage.hmc_step(s["w"], rng, broken)}, stage.REGRESSION)
+    report = check(
+        lambda s, rng: {"w": fixtures.hmc_step(s["w"], rng, broken)}, fixtures.REGRESSION
+    )
     assert (report.check, report.verdict) == ("kernel", verdict)
 
 

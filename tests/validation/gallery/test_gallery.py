@@ -6,7 +6,7 @@ import emcee
 import pytest
 
 from closedform import InputError
-from tests.benchmarks.verdict_gallery import check_emcee
+from tests.validation.real_emcee import check_emcee
 from validation import gallery
 
 

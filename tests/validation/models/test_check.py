@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import arviz as az
 import numpy as np
 import pymc as pm
 import pytensor
@@ -9,14 +10,10 @@ import pytest
 from scipy import stats
 
 import closedform
-import pymc_models
 from pymc_models.distributions import likelihoods
-from tests.pymc_models.cases import regression_data
 from tests.validation.models import by_hand
 from tests.validation.models.by_hand import REGRESSION
 from validation import assert_passed, check, check_twins
-from validation.models.native.compiling import compile_log_density
-from validation.models.sampling import sample_nuts
 
 careful = partial(check, false_alarm=1e-4, seed=1)
 
@@ -34,9 +31,10 @@ def test_a_right_model_passes_and_shows_progress():
     report = careful(by_hand.regression(), REGRESSION, progress=lambda *step: calls.append(step))
     assert_passed(report)
     assert [part.check for part in report.parts] == ["density", "draws"]
-    assert calls[-1] == ("sampling", 5600, 5600)
+    assert calls[-1] == ("done", 2, 2)
 
 
+@pytest.mark.slow
 def test_a_wrong_model_is_blamed():
     report = careful(by_hand.regression(noise_sd=0.3), REGRESSION)
     assert [part.verdict for part in report.parts] == ["fail", "fail"]
@@ -44,7 +42,7 @@ def test_a_wrong_model_is_blamed():
 
 
 def test_a_fault_too_small_for_the_draws_still_fails():
-    report = careful(by_hand.regression(prior_sd=1.42), REGRESSION)
+    report = careful(by_hand.regression(prior_sd=1.42), REGRESSION, sampler=exact_draws())
     assert [report.verdict, report.parts[1].verdict] == ["fail", "pass"]
 
 
@@ -73,11 +71,16 @@ def test_a_samplers_swapped_axes_are_refused():
 
 
 def test_a_short_run_is_inconclusive():
-    assert careful(by_hand.regression(), REGRESSION, draws=20, chains=2).verdict == "inconclusive"
+    assert (
+        careful(by_hand.regression(), REGRESSION, draws=20, chains=2, sampler=exact_draws()).verdict
+        == "inconclusive"
+    )
 
 
 def test_max_draws_settles_a_short_run():
-    report = careful(by_hand.regression(), REGRESSION, draws=20, max_draws=5000)
+    report = careful(
+        by_hand.regression(), REGRESSION, draws=20, max_draws=5000, sampler=exact_draws()
+    )
     assert report.verdict == "pass"
     assert report.parts[1].diagnostics.draws > 100
 
@@ -89,20 +92,20 @@ def test_observations_of_the_wrong_shape_get_a_message():
         check(model, REGRESSION)
 
 
+@pytest.mark.slow
 def test_a_sampler_that_cannot_start_leaves_the_density_report():
     report = careful(by_hand.regression(noise_sd=-0.3), REGRESSION)
     assert [part.verdict for part in report.parts] == ["fail", "inconclusive"]
     assert "sampler stopped" in report.parts[1].summary
 
 
+@pytest.mark.slow
 def test_a_discrete_model_is_sampled_by_pymc():
     with pm.Model() as model:
         pm.Bernoulli("coin", 0.3)
     with pytensor.config.change_flags(mode="FAST_COMPILE"):
         report = careful(model, {"coin": stats.bernoulli(0.3)})
     assert [part.verdict for part in report.parts] == ["inconclusive", "pass"]
-    with pytest.raises(closedform.InputError, match="needs a gradient"):
-        sample_nuts(model)
 
 
 @pytest.mark.parametrize(
@@ -121,29 +124,37 @@ def test_bad_options(option):
         check(by_hand.regression(), REGRESSION, **option)
 
 
-def test_a_run_too_large_for_memory_is_refused():
-    with pytest.raises(closedform.InputError, match="past the limit"):
-        sample_nuts(by_hand.regression(), draws=10**12)
-
-
 def test_the_seed_fixes_the_draws():
-    runs = [sample_nuts(by_hand.regression(), draws=50, seed=s)["posterior"].w for s in (1, 1, 2)]
-    assert runs[0].equals(runs[1])
-    assert not runs[0].equals(runs[2])
+    runs = [
+        careful(by_hand.regression(), REGRESSION, sampler=exact_draws(), seed=s) for s in (1, 1, 2)
+    ]
+    assert runs[0].parts[1].rows == runs[1].parts[1].rows != runs[2].parts[1].rows
 
 
-def test_refits_share_one_compilation_but_not_their_data():
-    before = compile_log_density.cache_info().misses
-    for seed in range(5):
-        data = regression_data(20 + seed, 4, seed)
-        options = {"prior_variance": 2 + seed, "noise_variance": 0.25 * (1 + seed)}
-        model = pymc_models.linear_regression(*data, **options)
-        exact = closedform.linear_regression(*data, **options)
-        assert_passed(check(model, exact, false_alarm=2e-5, seed=seed))
-    assert compile_log_density.cache_info().misses <= before + 1
+def test_a_fault_in_pm_sample_itself_is_caught(monkeypatch):
+    def sample(draws, chains, random_seed, **options):
+        steps = {"step_size": np.ones((chains, draws))}
+        return az.from_dict(
+            {"posterior": exact_draws(1.3)(draws, chains, random_seed), "sample_stats": steps}
+        )
+
+    monkeypatch.setattr(pm, "sample", sample)
+    assert careful(by_hand.regression(), REGRESSION).summary.startswith("The sampler is at fault")
 
 
-@pytest.mark.parametrize("shape", [(10,), (40,), (60, 2)], ids=["passed", "built in", "both"])
+@pytest.mark.parametrize("kept", [400, 1000], ids=["short", "padded"])
+def test_an_interrupted_run_gets_no_verdict(monkeypatch, kept):
+    steps = np.where(np.arange(kept) < [[kept], [kept], [kept], [400]], 1, np.nan)
+    trace = az.from_dict(
+        {"posterior": exact_draws()(kept, 4, 0), "sample_stats": {"step_size": steps}}
+    )
+    monkeypatch.setattr(pm, "sample", lambda *_, **__: trace)
+    with pytest.raises(KeyboardInterrupt):
+        careful(by_hand.regression(), REGRESSION)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(40,), (20, 2)])
 def test_a_model_with_an_observed_variable_for_each_row(shape):
     rows = np.random.default_rng(0).normal(3, 1.1, shape)
     with pm.Model() as model:
@@ -167,6 +178,7 @@ def test_a_pymc_sampler_of_the_users_choice(sampler):
     assert_passed(careful(by_hand.regression(), REGRESSION, draws=4000, sampler=sampler))
 
 
+@pytest.mark.slow
 def test_the_twins_pass_with_exact_beside_sampled_values():
     steps = []
     report = check_twins(false_alarm=1e-4, seed=1, progress=lambda *step: steps.append(step[1:]))
@@ -178,6 +190,7 @@ def test_the_twins_pass_with_exact_beside_sampled_values():
     assert steps[-1] == (5, 5)
 
 
+@pytest.mark.slow
 def test_the_twins_fail_on_a_wrong_marginal_likelihood(monkeypatch):
     monkeypatch.setattr(likelihoods, "LOG_2PI", np.float64(1.8379))
     report = check_twins(false_alarm=1e-4, seed=1)
@@ -185,6 +198,7 @@ def test_the_twins_fail_on_a_wrong_marginal_likelihood(monkeypatch):
     assert {finding.kind for part in report.parts for finding in part.findings} == {"evidence"}
 
 
+@pytest.mark.slow
 def test_the_twins_fail_on_wrong_predictive_draws(monkeypatch):
     draw = likelihoods.LinearResponsesRV.draw
 

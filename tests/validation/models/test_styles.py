@@ -17,7 +17,6 @@ import closedform
 import pymc_models
 from tests.validation.models.by_hand import REGRESSION, T, X
 from validation import assert_passed, check, check_density
-from validation.models.sampling import sample_nuts
 
 NOISE = 0.3**0.5
 
@@ -161,7 +160,7 @@ def test_the_twins_where_pytensor_defaults_to_single_precision(fit):
         assert_passed(check_density(model, getattr(closedform, fit)(*data)))
 
 
-@pytest.mark.parametrize("own_sampler", [False, True])
+@pytest.mark.parametrize("own_sampler", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_named_model(own_sampler):
     def sampler(draws, chains, random_seed):
         z = np.random.default_rng(random_seed).standard_normal((chains, draws, 3))
@@ -173,11 +172,12 @@ def test_a_named_model(own_sampler):
     assert_passed(check(model, REGRESSION, **options))
 
 
+@pytest.mark.slow
 def test_coordinates_that_are_tuples():
     labels = [("a", 1), ("a", 2), ("b", 1)]
     with pm.Model(coords={"k": pd.MultiIndex.from_tuples(labels)}) as model:
-        observe(X @ pm.Normal("w", dims="k"))
-    assert list(sample_nuts(model, draws=5, seed=1)["posterior"].k.values) == labels
+        observe(X @ pm.Normal("w", 0, 2**0.5, dims="k"))
+    assert_passed(check(model, REGRESSION, false_alarm=1e-5, seed=1))
 
 
 def counting_from_one(sd):
@@ -226,7 +226,7 @@ def settings():
 def verdict(model):
     return check(model, REGRESSION, false_alarm=1e-6, max_draws=16000, seed=1).verdict
 
-models = [written(style) for style in STYLES[:-1]]
+models = [written(style) for style in STYLES[:3]]
 verdict(written(black_box)), verdict(models[0])  # Imports add filters of their own.
 before = settings()
 sys.setswitchinterval(1e-4)

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from tests.benchmarks.verdict_false_alarms import settings
 from tests.validation import chains
+from tests.validation.correct_runs import settings
 from validation import compare
 from validation.statistics.battery import OUTLIER_SHARE, run_battery
-from validation.statistics.long_run import long_run_variance
+from validation.statistics.long_run import spectrum
 from validation.statistics.mixing import Mixing, measure_mixing
 from validation.statistics.polynomials import polynomial
 from validation.statistics.repeats import find_repeats
@@ -36,7 +36,7 @@ def test_polynomials_are_orthonormal_with_mean_zero(first):
 def test_long_run_variance_of_an_autoregression(rho, shape):
     """100 estimates of 63 df each: 9% is five standard errors."""
     draws = chains.autoregressive(np.random.default_rng(1), (*shape, 100), rho)
-    estimate = long_run_variance(scores_of(draws).z, 63).mean()
+    estimate = spectrum(scores_of(draws).z).at(63).mean()
     assert estimate == pytest.approx((1 + rho) / (1 - rho), rel=0.09)
 
 
@@ -50,7 +50,7 @@ def test_every_feature_has_mean_zero_and_its_stated_variance():
     """Five and a half standard errors for each of about 200 features: 1e-5 in all."""
     size = 200_000
     scores = scores_of(np.random.default_rng(3).standard_normal((4, size // 4, 4)))
-    outcomes = run_battery(scores, Mixing(band=127))
+    outcomes = run_battery(scores, Mixing(df=127))
     for outcome in outcomes:
         family = outcome.family
         series = family.series(outcome.features).reshape(len(outcome.features), -1)
@@ -71,7 +71,7 @@ def test_means_over_states_are_means_over_draws(weighted):
     weights = (weights / weights.mean()).astype(np.float32) if weighted else None
     scores = scores_of(draws, weights=weights)
     assert scores.states.z.shape[1] < scores.size / 2
-    *outcomes, _chain_pairs = run_battery(scores, Mixing(band=127))
+    *outcomes, _chain_pairs = run_battery(scores, Mixing(df=127))
     for outcome in outcomes:
         series = outcome.family.series(outcome.features).astype(float)
         expected = (series * (1 if weights is None else weights)).mean(axis=(1, 2))
@@ -81,7 +81,7 @@ def test_means_over_states_are_means_over_draws(weighted):
 def test_what_mixing_measured_is_what_the_battery_would():
     scores = scores_of(chains.autoregressive(np.random.default_rng(6), (4, 5000, 3), 0.6))
     mixing = measure_mixing(scores)
-    kept, afresh = (run_battery(scores, given) for given in (mixing, Mixing(band=mixing.band)))
+    kept, afresh = (run_battery(scores, given) for given in (mixing, Mixing(df=mixing.df)))
     for first, second in zip(kept, afresh, strict=True):
         np.testing.assert_allclose(first.errors, second.errors, rtol=1e-4)
 
@@ -89,7 +89,7 @@ def test_what_mixing_measured_is_what_the_battery_would():
 def test_copies_leave_out_a_chain_standing_still():
     repeats = find_repeats([np.array([[0.1, 0.1, 0.2, 0.1], [0.3, 0.3, 0.3, 0.2]])])
     np.testing.assert_array_equal(repeats.copies, [[1, 1, 1, 2], [0, 0, 0, 1]])
-    assert repeats.replay is None
+    assert repeats.duplicate is None
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def tree(m, V, labels, **groups):
         (M, "mapping from name to an array"),
         (Draws(DRAWS, log_weights=np.zeros(4)), "log_weights must be shaped"),
         (Draws(DRAWS, log_weights=np.full((4, 300), np.nan)), "log_weights must be finite"),
-        (tree(M, V, ["a", "c"]), "same names"),
+        (tree(M, V, ["a", "c"]), "lacks 'b' and has 'c'"),
         (az.extract(tree(M, V, ["a", "b"])), "stacked"),
         (az.from_dict({"prior": DRAWS}), "no posterior group"),
     ],

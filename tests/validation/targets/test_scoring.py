@@ -5,6 +5,7 @@ from scipy import stats
 import closedform
 from tests.validation import chains
 from validation import Draws, compare
+from validation.draws import pooled
 from validation.targets import as_target
 from validation.targets.scoring import to_scores
 
@@ -20,7 +21,8 @@ def test_a_move_of_any_one_entry_is_scored(name, index):
     values, target = standing_still(), as_target(EXACT)
     values[name][1, 7, *index] *= 1.1
     scores, _ = to_scores(Draws(values), target)
-    np.testing.assert_allclose(np.moveaxis(scores.z, 0, -1), target.scores(values), atol=1e-6)
+    expected = target.scores(pooled(Draws(values)))
+    np.testing.assert_allclose(scores.z.reshape(len(scores.z), -1).T, expected, atol=1e-6)
 
 
 def test_impossible_draws_are_counted_and_located_within_a_standstill():

@@ -8,8 +8,8 @@ from validation.cli.jobs.scoreboard import over_problems
 from validation.cli.options import Options
 from validation.cli.table_model import TableModel
 from validation.cli.terminal import progress_display
+from validation.rendering.text import wrap
 from validation.reports.record import Report
-from validation.reports.text import wrap
 from validation.targets.limits import MAX_DIMENSIONS
 
 
@@ -28,14 +28,14 @@ def run(options: Options) -> Report | str:
     settings |= options.keywords("tolerance", "max_draws")
     model = TableModel.of(options)
     options.finish("with this model of a table")
-    exact = model.exact()
+    exact = model.fit.exact()
     if exact.dim > MAX_DIMENSIONS:
         raise InputError(
             f"This posterior has {exact.dim:,} dimensions, and the limit for a check is "
             f"{MAX_DIMENSIONS:,}. Choose fewer columns with --columns."
         )
     with progress_display() as progress:
-        report = validation.check(model.twin(), exact, progress=progress, **settings)
+        report = validation.check(model.fit.twin(), exact, progress=progress, **settings)
     return replace(report, name=model.path.name, notes=(model.formula, *model.notes, *report.notes))
 
 

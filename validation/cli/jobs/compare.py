@@ -31,7 +31,7 @@ def run(options: Options) -> Report:
     if "table" in options:
         model = TableModel.of(options)
         options.finish("without --target")
-        exact = model.exact()
+        exact = model.fit.exact()
         notes += [model.formula, *model.notes, *_unsquared(mapping, sd)]
     else:
         laws = expressions.pairs(options.take("exact"), "--exact", "theta=beta(3, 9)")

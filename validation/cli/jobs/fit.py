@@ -7,4 +7,4 @@ from validation.cli.table_model import TableModel
 def run(options: Options) -> str:
     model = TableModel.of(options)
     options.finish("without --target")
-    return f"{model.heading()}\n\n{model.exact()}"
+    return f"{model.heading()}\n\n{model.fit.exact()}"

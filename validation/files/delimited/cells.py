@@ -1,7 +1,5 @@
 """Splitting the rows below a header into columns, in one pass of Arrow's reader."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finding the delimiter and the header from the first lines of a table."""
 
-from __future__ import annotations
-
 import csv
 from collections import Counter
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Numbers as people write them, with a decimal point or a decimal comma."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

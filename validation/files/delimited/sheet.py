@@ -1,7 +1,5 @@
 """A delimited file as named columns, which turn into numbers on request."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace

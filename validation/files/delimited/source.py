@@ -1,7 +1,5 @@
 """A file of delimited text, and what its user has said about it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

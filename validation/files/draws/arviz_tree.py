@@ -1,7 +1,5 @@
 """ArviZ's netCDF files and zarr stores."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import xarray as xr

@@ -1,7 +1,5 @@
 """Arrays that were flattened into columns such as w[0], w.1, w[height] and V[a, b]."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What all formats of draws have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol

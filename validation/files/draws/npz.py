@@ -1,7 +1,5 @@
 """NumPy archives with one array for each variable, shaped (chain, draw, ...)."""
 
-from __future__ import annotations
-
 import zipfile
 from pathlib import Path
 

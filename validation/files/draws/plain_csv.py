@@ -1,7 +1,5 @@
 """Draws as a table: a row for each draw, and a column for each scalar."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

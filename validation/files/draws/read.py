@@ -1,18 +1,15 @@
 """Reading draws from files of any format."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from closedform import InputError
 from closedform.inputs import as_count
-from validation.draws import Draws
+from validation.draws import Draws, Kind
 from validation.files import limits
 from validation.files.delimited.source import Header, Source
 from validation.files.draws.conventions import Choose
@@ -20,9 +17,6 @@ from validation.files.draws.npz import read_npz
 from validation.files.draws.plain_csv import sheet_of_draws, to_draws
 from validation.files.draws.renaming import Renaming
 from validation.files.draws.stan_csv import is_stan, read_stan
-
-if TYPE_CHECKING:
-    from validation.statistics.scores import Kind
 
 _NETCDF = (".nc", ".nc4", ".netcdf", ".h5", ".hdf5")
 _REFUSED = (".npy", ".pkl", ".pickle", ".rds", ".rdata", ".json", ".zip", ".gz", ".xlsx")

@@ -1,11 +1,10 @@
 """From the variables of a file to the variables of an exact answer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +30,7 @@ class Renaming:
         var_names: str | Sequence[str] | None,
         names: Mapping[str, str | Sequence[str]] | None,
         sd: str | Sequence[str],
-    ) -> Renaming:
+    ) -> Self:
         """See `read_draws`."""
         sources = {new: _several(old) for new, old in (names or {}).items()}
         mapped = {fold(old) for olds in sources.values() for old in olds}

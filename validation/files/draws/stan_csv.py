@@ -1,7 +1,5 @@
 """CmdStan's output: a plain table of one chain, wrapped in comments that say how it was made."""
 
-from __future__ import annotations
-
 import math
 import re
 from pathlib import Path

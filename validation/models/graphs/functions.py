@@ -1,22 +1,22 @@
 """A model's log density and variables as functions of one unconstrained vector."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
-from pymc.logprob.utils import ParameterValueError
-from pytensor.graph import Variable, clone_replace, rewrite_graph
-from pytensor.graph.traversal import ancestors
+from pytensor.gradient import pushforward
+from pytensor.graph import Variable, clone_replace, vectorize_graph
+from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.tensor.random.type import RandomType
 
 from closedform import InputError
+from validation.models.graphs.batched import Batched, Point, rewritten, split
 from validation.models.graphs.interpreter import evaluate, seeded
-from validation.models.graphs.splitting import Split
-from validation.models.graphs.templates import shared_template
 
 
 @contextmanager
@@ -54,26 +54,23 @@ class UnconstrainedModel:
         if not model.free_RVs:
             raise InputError("The model has no free variable, so it has no posterior to check.")
         self.model = model
-        self.initial = dict(zip(model.value_vars, _initial_values(model), strict=True))
-        self.start = np.concatenate([np.ravel(x) for x in self.initial.values()]).astype(float)
+        values = _initial_values(model)
+        # The labelled value variables of `pymc.dims` are replaced by plain tensors.
+        self._plain = {
+            variable: pt.tensor(shape=value.shape, dtype=variable.dtype)
+            for variable, value in zip(model.value_vars, values, strict=True)
+            if not isinstance(variable.type, pt.TensorType)
+        }
+        self.start = np.concatenate([np.ravel(x) for x in values]).astype(float)
         self.start[~np.isfinite(self.start)] = 0
-        self._functions: dict[str, Function] = {}
+        inputs = [self._plain.get(variable, variable) for variable in model.value_vars]
+        self._initial = split(self.start, dict(zip(inputs, values, strict=True)))
 
     @cached_property
+    @_blaming_the_model()
     def logp(self) -> "Function":
         """The log density, Jacobians of the transforms included."""
-        with _blaming_the_model():
-            logp = Function(self.model.logp(), self.initial)
-            # An index that is out of bounds must show before rewrites or compiled code meet it.
-            given = dict(zip(logp.template.data, logp.data, strict=True))
-            with suppress(np.linalg.LinAlgError, ParameterValueError):
-                evaluate([logp.template.raw], given | {logp.template.point: self.start})
-        return logp
-
-    @property
-    def has_gradient(self) -> bool:
-        """Whether NUTS can sample it."""
-        return not self.model.discrete_value_vars and self.logp.template.gradient is not None
+        return self._function(self.model.logp())
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
@@ -99,10 +96,13 @@ class UnconstrainedModel:
     @_blaming_the_model()
     def function_of(self, name: str) -> "Function":
         """The value of one variable."""
-        if name not in self._functions:
-            [expression] = self.model.replace_rvs_by_values([self.variable(name)])
-            self._functions[name] = Function(expression, self.initial)
-        return self._functions[name]
+        return self._function(*self.model.replace_rvs_by_values([self.variable(name)]))
+
+    def _function(self, expression: Variable) -> "Function":
+        if self._plain:
+            labelled = {old: old.type.filter_variable(new) for old, new in self._plain.items()}
+            expression = clone_replace(expression, labelled)
+        return Function(_lowered(expression), self._initial, self.model.check_bounds)
 
     def labels_of(self, name: str) -> list[tuple[Any, ...] | None]:
         """The coordinates along each axis of a variable; empty if it has no dims."""
@@ -113,30 +113,51 @@ class UnconstrainedModel:
 class Function:
     """An expression in a model's value variables, as a function of their joined vector.
 
-    Whatever depends on the data alone is computed here, once. The rest is a `Template`.
+    PyMC rewrites a graph before it compiles it, which can change its value: the factor of
+    ``L @ L.T`` becomes `L`, triangular or not. So the same rewrites are made here, on the same
+    graph. Only the compilation is left out.
     """
 
-    def __init__(self, expression: Variable, initial: dict[Variable, np.ndarray]) -> None:
-        split = Split(_lowered(expression), initial)
-        self.template, self.data = shared_template(split.template), split.data
-        self._recompute = split.recompute
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        """Of the value at one point."""
-        return self(np.zeros((1, *self.template.point.type.shape))).shape[1:]
+    def __init__(self, expression: Variable, start: Point, check_bounds: bool) -> None:
+        if any(isinstance(root.type, RandomType) for root in graph_inputs([expression])):
+            raise InputError(
+                "The model draws random numbers while it computes its density or a checked "
+                "variable, as with pm.Minibatch. Check a version that does not."
+            )
+        self._written, self._start = expression, start
+        bounds = (
+            "local_check_parameter_to_ninf_switch"
+            if check_bounds
+            else "local_remove_check_parameter"
+        )
+        # Those after position 3 only fuse loops and reuse memory, as BLAS only speeds up products.
+        self._rewritten = partial(rewritten, include=["fast_run", bounds], position_cutoff=3)
+        self._value = Batched(self._rewritten(expression, exclude=["BlasOpt"]), start)
+        self.shape = self._value.shape
 
     @_blaming_the_model()
     def __call__(self, points: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """The value at each point. With an `rng`, rounding errors are exaggerated throughout."""
-        return self.template.value(points, self._disturbed_data(rng), rng)
+        """The value at each point. With an `rng`, rounding errors are exaggerated."""
+        return self._value(points, rng)
 
-    def jacobian(self, points: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """Likewise the derivatives, shaped (point, coordinate, ...)."""
-        return self.template.jacobian(points, self._disturbed_data(rng), rng)
+    @cached_property
+    def unfolded(self) -> Batched:
+        """The same function, with arithmetic on constants left in so that it can be disturbed."""
+        folding = ["constant_folding"]
+        graph = self._rewritten(self._written, exclude=["BlasOpt", *folding])
+        return Batched(graph, self._start, folding)
 
-    def _disturbed_data(self, rng: np.random.Generator | None) -> list[np.ndarray]:
-        return self.data if rng is None else self._recompute(rng)
+    @cached_property
+    def jacobian(self) -> Batched:
+        """The derivatives, shaped (point, coordinate, ...)."""
+        inputs = list(self._start)
+        directions = [variable.type() for variable in inputs]
+        # PyMC too differentiates before the rewrites that specialise.
+        stable = self._rewritten(self._written, exclude=[], position_cutoff=1.6)
+        change = pushforward(stable, inputs, directions, disconnected_outputs="ignore")
+        axes = split(np.eye(sum(x.size for x in self._start.values())), self._start).values()
+        graph = vectorize_graph(change, dict(zip(directions, map(pt.constant, axes), strict=True)))
+        return Batched(rewritten(graph, include=["canonicalize"]), self._start)
 
 
 def _lowered(expression: Variable) -> Variable:
@@ -144,7 +165,7 @@ def _lowered(expression: Variable) -> Variable:
     if not any(hasattr(variable.type, "dims") for variable in ancestors([expression])):
         return expression
     tensor = pt.as_tensor(expression, allow_xtensor_conversion=True)
-    return rewrite_graph(clone_replace(tensor), include=("lower_xtensor",))
+    return rewritten(tensor, include=["lower_xtensor"])
 
 
 def _initial_values(model: pm.Model) -> list[np.ndarray]:

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
-from weakref import WeakSet
 
 import numpy as np
 import pytensor
 from pytensor.compile import SharedVariable
 from pytensor.conditional.op import IfElse
-from pytensor.graph import Apply, Variable
+from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.traversal import graph_inputs, toposort
 from pytensor.scalar import Add, Mul
 from pytensor.tensor.blockwise import Blockwise
@@ -23,19 +22,12 @@ from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.random.type import RandomType
 
+from closedform import triangular
 from validation.models.locking import one_thread_at_a_time
 
 # About twenty times the typical error of one rounding.
 _DISTURBANCE_IN_EPS = 4
 _VARIADIC = {Add: np.add, Mul: np.multiply}
-_prepared: WeakSet[Apply] = WeakSet()
-
-
-class Values(dict[Variable, Any]):
-    """The values of variables. Constants and shared variables supply their own."""
-
-    def __missing__(self, root: Variable) -> Any:
-        return root.get_value(borrow=True) if isinstance(root, SharedVariable) else root.data
 
 
 @contextmanager
@@ -43,7 +35,7 @@ def interpreting() -> Iterator[None]:
     """Let overflow give inf or NaN in silence, and keep inner graphs from being compiled."""
     with (
         one_thread_at_a_time(),
-        pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""),
+        pytensor.config.change_flags(mode="FAST_COMPILE", cxx="", on_opt_error="ignore"),
         warnings.catch_warnings(),
     ):
         warnings.simplefilter("ignore", RuntimeWarning)
@@ -51,17 +43,38 @@ def interpreting() -> Iterator[None]:
 
 
 def evaluate(
-    outputs: Sequence[Variable],
-    given: Mapping[Variable, Any],
-    rng: np.random.Generator | None = None,
+    outputs: Sequence[Variable], given: Mapping[Variable, Any], seed: int | None = None
 ) -> list[Any]:
-    """The values of `outputs`. With an `rng`, each result on the way is disturbed."""
-    values = Values(given)
+    """The values of `outputs`. With a `seed`, the data and every result are disturbed."""
+    values = dict(given)
+    # Two streams, so that the errors in the data do not depend on how many points are given.
+    fixed, varying = (None, None) if seed is None else np.random.default_rng(seed).spawn(2)
+    for root in graph_inputs(outputs, blockers=given):
+        if root not in given:
+            value = root.get_value(borrow=True) if isinstance(root, SharedVariable) else root.data
+            is_exact = fixed is None or _is_literal(root)
+            values[root] = value if is_exact else disturb(value, fixed)
+    depends_on_given = set(given)
     with interpreting():
         for node in toposort(outputs, blockers=given):
-            results = run_node(node, [values[variable] for variable in node.inputs], rng)
+            if is_varying := not depends_on_given.isdisjoint(node.inputs):
+                depends_on_given.update(node.outputs)
+            inputs = [values[variable] for variable in node.inputs]
+            results, rng = _perform(node, inputs), varying if is_varying else fixed
+            if rng is not None and not node.op.view_map:
+                largest = max(map(np.size, inputs), default=1)
+                results = [disturb(x, rng, largest / max(np.size(x), 1)) for x in results]
             values.update(zip(node.outputs, results, strict=True))
     return [values[variable] for variable in outputs]
+
+
+def _is_literal(root: Variable) -> bool:
+    """PyTensor holds a number such as 0.5 in single precision only if that loses nothing."""
+    return (
+        isinstance(root, Constant)
+        and np.size(root.data) == 1
+        and getattr(root, "dtype", "") != "float64"
+    )
 
 
 def seeded(outputs: Sequence[Variable], rng: np.random.Generator) -> dict[Variable, Any]:
@@ -70,34 +83,26 @@ def seeded(outputs: Sequence[Variable], rng: np.random.Generator) -> dict[Variab
     return dict(zip(generators, rng.spawn(len(generators)), strict=True))
 
 
-def run_node(node: Apply, inputs: list[Any], rng: np.random.Generator | None = None) -> list[Any]:
-    """The values of one node's outputs, disturbed if there is an `rng`."""
-    results = _perform(node, inputs)
-    if rng is None or node.op.view_map:
-        return results
-    largest = max(map(np.size, inputs), default=1)
-    return [disturb(x, rng, terms=largest / max(np.size(x), 1)) for x in results]
-
-
 def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
     op = node.op
-    if isinstance(op, Blockwise) and isinstance(op.core_op, SolveTriangular):
-        return [_substitute(op.core_op, *inputs)]
+    core = op.core_op if isinstance(op, Blockwise) else None
+    if isinstance(core, SolveTriangular) and not core.unit_diagonal:
+        return [_solve_all(core, *inputs)]
     if isinstance(op, Elemwise) and len(inputs) > 2 and type(op.scalar_op) in _VARIADIC:
         # PyTensor refuses more than 31 terms.
         terms = [np.asarray(x, node.out.dtype) for x in inputs]
         return [np.asarray(reduce(_VARIADIC[type(op.scalar_op)], terms))]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
-    if node not in _prepared:  # Without this, NumPy would take 1 / 2 in whole numbers.
+    if not hasattr(node.tag, "is_prepared"):  # Or NumPy would take 1 / 2 in whole numbers.
         op.prepare_node(node, None, None, "py")
-        _prepared.add(node)
+        node.tag.is_prepared = True
     storage: list[list[Any]] = [[None] for _ in node.outputs]
     op.perform(node, inputs, storage)
     return [cell[0] for cell in storage]
 
 
-def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
+def disturb(x: Any, rng: Any, terms: float = 1) -> Any:
     """`x` with more than the error of a computation that sums so many terms for each entry."""
     if not isinstance(x, np.ndarray | np.generic) or x.dtype.kind != "f":
         return x
@@ -110,14 +115,8 @@ def disturb(x: Any, rng: np.random.Generator, terms: float = 1) -> Any:
     return np.asarray(x * np.add(1, error, dtype=x.dtype))
 
 
-def _substitute(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """A batch of triangular solves, a row at a time. PyTensor would loop over the batch."""
-    if op.b_ndim == 1:
-        b = b[..., None]
-    d = A.shape[-1]
-    x = np.empty(np.broadcast_shapes(A.shape[:-2], b.shape[:-2]) + b.shape[-2:])
-    for i in range(d) if op.lower else reversed(range(d)):
-        solved = slice(i) if op.lower else slice(i + 1, d)
-        rest = b[..., i, :] - (A[..., i : i + 1, solved] @ x[..., solved, :])[..., 0, :]
-        x[..., i, :] = rest if op.unit_diagonal else rest / A[..., i, i, None]
+def _solve_all(op: SolveTriangular, A: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """A batch of triangular solves at once. PyTensor would loop over the batch."""
+    A, b = (np.moveaxis(x, (-2, -1), (0, 1)) for x in (A, b[..., None] if op.b_ndim == 1 else b))
+    x = np.moveaxis(triangular.solve(A, b, lower=op.lower), (0, 1), (-2, -1))
     return x[..., 0] if op.b_ndim == 1 else x

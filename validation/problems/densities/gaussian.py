@@ -14,9 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import multigammaln
 
-from closedform import GaussianSummary, NormalInverseWishart
-from closedform.distributions import batches
-from closedform.distributions.log_gamma import LOG_2PI
+from closedform import GaussianSummary, NormalInverseWishart, batches
 from closedform.inputs import Array
 from closedform.priors import ImproperGaussianPrior
 from validation.problems.densities.guards import quiet, zero_where_undefined
@@ -39,7 +37,7 @@ class CovarianceFactor:
     def likelihood(cls, data: GaussianSummary) -> Self:
         """The product of N(x | m, V) over the rows x."""
         N = data.count
-        return cls(N, N, data.mean, data.factor.T, -0.5 * N * data.width * LOG_2PI)
+        return cls(N, N, data.mean, data.factor.T, -0.5 * N * data.width * math.log(math.tau))
 
     @classmethod
     def prior(cls, prior: NormalInverseWishart | ImproperGaussianPrior, d: int) -> Self:
@@ -47,7 +45,7 @@ class CovarianceFactor:
         if isinstance(prior, ImproperGaussianPrior):
             return cls(prior.exponent, 0.0, np.zeros(d), np.zeros((d, 0)), prior.log_constant)
         root, df = prior.scale_cholesky, prior.df
-        normal = 0.5 * d * (math.log(prior.kappa) - LOG_2PI)
+        normal = 0.5 * d * (math.log(prior.kappa) - math.log(math.tau))
         wishart = df * np.log(root.diagonal() / math.sqrt(2)).sum() - multigammaln(df / 2, d)
         return cls(df + d + 2, prior.kappa, prior.loc, root, float(normal + wishart))
 

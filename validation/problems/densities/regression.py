@@ -11,10 +11,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import solve_triangular
 
-from closedform import RegressionSummary
-from closedform.distributions.log_gamma import LOG_2PI
+from closedform import RegressionSummary, triangular
 from closedform.inputs import Array
 from closedform.priors import WeightPrior
 from validation.problems.densities.guards import quiet, zero_where_undefined
@@ -44,7 +42,7 @@ class WeightFactor:
     def prior(cls, weights: WeightPrior) -> Self:
         """N(w | loc, L L'), so that A is the inverse of L."""
         L = weights.cholesky
-        A = solve_triangular(L, np.eye(len(L)), lower=True)
+        A = triangular.solve(L, np.eye(len(L)), lower=True)
         return cls(A, A @ weights.loc, len(L), -float(np.log(L.diagonal()).sum()))
 
     @classmethod
@@ -60,7 +58,7 @@ class WeightFactor:
 
     @property
     def log_constant(self) -> float:
-        return self.log_jacobian - 0.5 * self.count * LOG_2PI
+        return self.log_jacobian - 0.5 * self.count * math.log(math.tau)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,134 @@
+"""Work on many small arrays at once.
+
+Callers put batch axes first. Inside, the batch is one last axis and is cut into blocks that fit
+the processor's cache, so that every NumPy call runs along many draws instead of a few entries.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from closedform import triangular
+from closedform.inputs import Array, InputError, as_count
+from closedform.protocols import Size
+
+_MOST_DRAWS = 8192
+_FEWEST_DRAWS = 32
+# Above this size, LAPACK on one matrix at a time beats NumPy along the batch.
+_LARGE = 30
+CACHE_ENTRIES = 2**16
+
+
+def map_batches(
+    function: Callable[..., Any], *inputs: tuple[Array, int], entries: int = CACHE_ENTRIES
+) -> Any:
+    """Apply a batch-last function to arrays, each given with its number of event axes.
+
+    The function gets copies, which it may overwrite. Floating-point warnings are off, because
+    values outside the support are expected and come out as NaN.
+    """
+    events = [array.shape[array.ndim - rank :] for array, rank in inputs]
+    batches = [array.shape[: array.ndim - rank] for array, rank in inputs]
+    try:
+        batch = batches[0] if len(set(batches)) == 1 else np.broadcast_shapes(*batches)
+    except ValueError:
+        raise InputError(f"The variables must have the same batch shape, got {batches}.") from None
+    count = math.prod(batch)
+    flat = []
+    for (array, _), event in zip(inputs, events, strict=True):
+        whole = array if array.shape == batch + event else np.broadcast_to(array, batch + event)
+        flat.append(whole.reshape(count, math.prod(event)))
+
+    def on_block(rows: slice) -> Any:
+        blocks = [np.array(array[rows].T, order="C") for array in flat]
+        return function(*(b.reshape(*e, b.shape[-1]) for b, e in zip(blocks, events, strict=True)))
+
+    return _gather(on_block, batch, entries // sum(array.shape[1] for array in flat))
+
+
+def draw_batches(
+    draw: Callable[[np.random.Generator, int], Array], size: Size, rng: Any, event_size: int
+) -> Array:
+    """Fill the batch shape `size` from ``draw(generator, count)``, which is batch-last."""
+    lengths = size if isinstance(size, tuple | list) else (size,)
+    batch = tuple(as_count(length, "size", minimum=0) for length in lengths)
+    generator = np.random.default_rng(rng)
+    return _gather(
+        lambda rows: draw(generator, rows.stop - rows.start), batch, CACHE_ENTRIES // event_size
+    )
+
+
+def _gather(on_block: Callable[[slice], Any], batch: tuple[int, ...], step: int) -> Any:
+    # Whole multiples keep each row of a block aligned for the processor's vector instructions.
+    step = min(_MOST_DRAWS, _FEWEST_DRAWS * max(1, step // _FEWEST_DRAWS))
+    count = math.prod(batch)
+    with np.errstate(all="ignore"):
+        for start in range(0, max(count, 1), step):
+            rows = slice(start, min(start + step, count))
+            block = on_block(rows)
+            if start == 0:
+                result = np.empty((count, *block.shape[:-1]), dtype=block.dtype)
+            result[rows] = block.transpose(-1, *range(block.ndim - 1))
+    return result.reshape(batch + result.shape[1:])[()]
+
+
+def squared_length(vectors: Array) -> Array:
+    """Sum the squares over the first axis."""
+    return np.einsum("in,in->n", vectors, vectors)
+
+
+def diagonal(matrices: Array) -> Array:
+    """Return the diagonals, shaped (d, n), as a view that can be written to."""
+    return np.einsum("iin->in", matrices)
+
+
+def cholesky(matrices: Array) -> Array:
+    """Return lower factors, with a diagonal that is not all positive where there is none."""
+    if len(matrices) > _LARGE:
+        return _one_at_a_time(_cholesky_or_nan, matrices)
+    lower = np.zeros_like(matrices)
+    for j in range(len(matrices)):
+        column = matrices[j:, j] - np.einsum("ikn,kn->in", lower[j:, :j], lower[j, :j])
+        np.divide(column, np.sqrt(column[0]), out=lower[j:, j])
+    return lower
+
+
+def left_divide(lower: Array, fixed: Array) -> Array:
+    """Return lower⁻¹ fixed, for one lower triangle `fixed`."""
+    if len(lower) > _LARGE:
+        return _one_at_a_time(lambda one: triangular.solve(one, fixed, lower=True), lower)
+    return triangular.solve(lower, fixed[..., None], lower=True, right_is_lower=True)
+
+
+def right_divide(fixed: Array, lower: Array) -> Array:
+    """Return fixed lower⁻¹. Mirroring in the anti-diagonal reverses the order of a product."""
+    return left_divide(lower[::-1, ::-1].swapaxes(0, 1), fixed[::-1, ::-1].T)[::-1, ::-1].swapaxes(
+        0, 1
+    )
+
+
+def square(lower: Array) -> Array:
+    """Return lower lowerᵀ, exactly symmetric."""
+    if len(lower) > _LARGE:
+        return _one_at_a_time(lambda one: one @ one.T, lower)
+    product = np.empty_like(lower)
+    for j in range(len(lower)):
+        product[j:, j] = product[j, j:] = np.einsum(
+            "ikn,kn->in", lower[j:, : j + 1], lower[j, : j + 1]
+        )
+    return product
+
+
+def _one_at_a_time(function: Callable[[Array], Array], matrices: Array) -> Array:
+    results = np.empty((matrices.shape[-1], *matrices.shape[:-1]))
+    for result, matrix in zip(results, np.moveaxis(matrices, -1, 0), strict=True):
+        result[:] = function(np.ascontiguousarray(matrix))
+    return np.moveaxis(results, 0, -1)
+
+
+def _cholesky_or_nan(matrix: Array) -> Array:
+    upper, failed = lapack.dpotrf(matrix.T)
+    return np.full_like(matrix, np.nan) if failed or np.trace(upper) == np.inf else upper.T

@@ -1,0 +1,1 @@
+"""The density check: the log of a model's density over the exact one must be constant."""

@@ -1,0 +1,123 @@
+"""Is the model right? Its log density, less the exact log posterior, must be constant."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+
+from validation.models.density.causes import describe_difference
+from validation.models.density.constant import DensityResult, judge_constant
+from validation.models.density.coordinates import CoordinateMap, NotComparable
+from validation.models.density.points import Comparison, compare_densities
+from validation.models.density.ratio import COARSE
+from validation.models.density.support import support_findings
+from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.locking import one_thread_at_a_time
+from validation.reports.record import Report, Verdict
+from validation.targets import Target, as_target
+
+# The rest may lie so far out in a heavy tail that floating point says nothing about them.
+_RESOLVED_SHARE = 0.8
+
+
+@one_thread_at_a_time()
+def check_density(model: pm.Model, exact: Any, *, normalized: bool | None = None) -> Report:
+    """Check that a PyMC model has the exact posterior, without sampling or compiling.
+
+    Parameters
+    ----------
+    model
+        Any PyMC model. The variables that `exact` names may be free or Deterministics.
+    exact
+        As for `compare`. It needs a joint density.
+    normalized
+        Whether the model must also give the exact marginal likelihood. By default it must,
+        unless it has an improper prior, a Potential or a custom density, or observes more or
+        fewer numbers than `exact` did.
+
+    Returns
+    -------
+    Report
+        Inconclusive where the check cannot apply: with auxiliary or discrete variables, a map
+        that is not one-to-one, marginals with no joint density, or rounding that could hide a
+        fault. The same input always gives the same report.
+
+    Notes
+    -----
+    With θ = f(u) the named variables at the sampler's unconstrained point u, Bayes' rule says::
+
+        model log density(u) - log |det f'(u)| - exact log posterior(θ) = log evidence.
+
+    The left side is evaluated at 130 or more points that cover the exact posterior out to five
+    standard deviations. The tolerance at each is a bound on its own rounding error.
+
+    Examples
+    --------
+    >>> from scipy import stats
+    >>> with pm.Model() as model:
+    ...     theta = pm.Beta("theta", 1, 1)
+    ...     heads = pm.Binomial("heads", n=10, p=theta, observed=2)
+    >>> check_density(model, {"theta": stats.beta(3, 9)}).verdict
+    'pass'
+    >>> check_density(model, {"theta": stats.beta(2, 8)}).verdict
+    'fail'
+    """
+    target = as_target(exact)
+    return judge_density(UnconstrainedModel(model), target, normalized).report
+
+
+def judge_density(
+    model: UnconstrainedModel, target: Target, normalized: bool | None
+) -> DensityResult:
+    """Do the work of `check_density`."""
+    # Compiled code checks no index, so a faulty model must be refused even if it is not compared.
+    model.logp(model.start[None])
+    try:
+        with np.errstate(all="ignore"):
+            space = CoordinateMap(model, target)
+            return _judge(space, compare_densities(space), normalized)
+    except NotComparable as reason:
+        summary = f"The density could not be checked. {reason}"
+        report = Report(check="density", verdict=Verdict.INCONCLUSIVE, summary=summary)
+        return DensityResult(report, Verdict.INCONCLUSIVE)
+
+
+def _judge(space: CoordinateMap, found: Comparison, normalized: bool | None) -> DensityResult:
+    findings, cause = support_findings(space, found), None
+    if not found.measured.is_constant():
+        finding, cause = describe_difference(space, found)
+        findings.append(finding)
+    if findings:
+        report = Report(
+            check="density",
+            verdict=Verdict.FAIL,
+            summary="The model's posterior is not the exact one.",
+            findings=tuple(findings),
+            likely_cause=cause,
+        )
+        return DensityResult(report, Verdict.FAIL)
+    if len(found.unreached):
+        where = space.describe(space.exact.unwhiten(found.unreached))
+        raise NotComparable(
+            f"No point of the model was found for {len(found.unreached)} of {found.targets} values "
+            f"from the exact posterior, as at {where}. The model may be unable to reach them, "
+            "or the posterior too ill-conditioned for the search."
+        )
+    if found.resolved < _RESOLVED_SHARE * found.targets:
+        raise NotComparable(
+            f"At {found.targets - found.resolved} of {found.targets} points, rounding could hide "
+            f"an error of {COARSE} in the log density. Centre and scale the data."
+        )
+    fine = found.measured[found.measured.usable & (found.measured.error < COARSE)]
+    skipped = found.targets - found.resolved
+    report = Report(
+        check="density",
+        verdict=Verdict.PASS,
+        summary=(
+            f"The model's posterior is the exact one: at {found.resolved} points, tails included, "
+            "their log densities differ by a constant, to within rounding (typically "
+            f"{np.median(fine.error):.0e})."
+        ),
+        notes=(f"Rounding is too coarse at {skipped} more points.",) if skipped else (),
+    )
+    return judge_constant(report, space, fine, normalized)

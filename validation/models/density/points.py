@@ -1,0 +1,135 @@
+"""Chooses the points at which to compare the densities.
+
+They come from the exact posterior, tails included, and are carried back into the sampler's space.
+Further probes start from the model's side, to find mass that the posterior does not have.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from closedform.triangular import norms
+from validation.models.density.coordinates import CoordinateMap, NotComparable
+from validation.models.density.inversion import NEAR, distance, locate, walk
+from validation.models.density.ratio import COARSE, DensityRatio, measure
+
+# In whitened units, which are standard deviations of a normal.
+_TAIL = 5.0
+_DRAWS = 64
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The log ratio over the exact posterior.
+
+    Attributes
+    ----------
+    measured
+        At the targets that the model reached, and then at the probes.
+    typical
+        Which of those are plain draws from the exact posterior.
+    targets
+        How many points of the exact posterior were sought.
+    resolved
+        At how many of them rounding is fine enough to show a fault.
+    unreached
+        The whitened targets to which no point of the model was found to map.
+    """
+
+    measured: DensityRatio
+    typical: np.ndarray
+    targets: int
+    resolved: int
+    unreached: np.ndarray
+
+
+def compare_densities(space: CoordinateMap) -> Comparison:
+    """Measure the log ratio. Raises `NotComparable` if the model's map is not one-to-one."""
+    rng = np.random.default_rng(0)
+    z = _whitened_targets(space, rng)
+    sought, typical = len(z), np.arange(len(z)) < _DRAWS
+    # Far out, floating point may be unable to hold a value apart from the edge of the support.
+    representable = distance(space.whiten(space.exact.unwhiten(z)), z) < NEAR / 2
+    z, typical = z[representable], typical[representable]
+    if not typical.any():
+        raise NotComparable(
+            "The posterior is too narrow for double precision at its location. Centre the data."
+        )
+
+    centre = _find_centre(space, rng)
+    points, reached = locate(space, z, centre)
+    if not reached.all():
+        points[~reached], reached[~reached] = walk(space, z[~reached], centre)
+    points, typical = points[reached], typical[reached]
+    if not typical.any():
+        return Comparison(measure(space, centre[None])[:0], typical[:0], sought, 0, z[~reached])
+    _refuse_second_preimages(space, points, z[reached], rng)
+
+    probes = _probes(space, points, typical)
+    measured = measure(space, np.concatenate([points, probes]))
+    fine = measured.usable & (measured.error < COARSE)
+    flat = ~np.isfinite(measured.log_jacobian[len(points) :])
+    if len(np.unique(measured.orientation[fine])) > 1 or flat.any():
+        raise _many_to_one(space)
+    typical = np.pad(typical, (0, len(probes)))
+    return Comparison(measured, typical, sought, int(fine[: len(points)].sum()), z[~reached])
+
+
+def _whitened_targets(space: CoordinateMap, rng: np.random.Generator) -> np.ndarray:
+    """Plain draws, draws twice as wide, and the way to both tails of each entry's marginal."""
+    draws = rng.standard_normal((2, _DRAWS, space.dim))
+    axes = np.eye(space.dim)
+    above, below = (space.coordinates(space.exact.unwhiten(side * axes)) for side in (1, -1))
+    slopes = (above - below).T
+    tails = _TAIL * slopes / norms(slopes.T)[:, None]
+    tails = tails[np.isfinite(tails).all(axis=1)]
+    return np.concatenate([draws[0], np.clip(2 * draws[1], -_TAIL, _TAIL), tails, -tails])
+
+
+def _find_centre(space: CoordinateMap, rng: np.random.Generator) -> np.ndarray:
+    """A point inside the posterior, from which the others are a short way."""
+    # The map may be singular at the initial point itself, as s**2 is at 0.
+    starts = space.model.start + np.arange(4)[:, None] / 3 * rng.uniform(-1, 1, (4, space.dim))
+    for start in starts:
+        points, reached = locate(space, np.zeros((1, space.dim)), start, iterations=300)
+        if reached[0]:
+            return points[0]
+    regular = np.isfinite(measure(space, starts).log_jacobian)
+    if not regular.any():
+        raise _many_to_one(space)
+    return starts[regular][0]
+
+
+def _refuse_second_preimages(
+    space: CoordinateMap, points: np.ndarray, z: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Seek some of the targets again, from mirrored and from scattered starts."""
+    chosen = rng.integers(len(points), size=(6, 4))
+    starts = points[chosen]
+    starts[0] *= -1
+    starts[1] *= rng.choice([-1, 1], starts[1].shape)
+    starts[2:] += np.array([1, 3, 10, 100])[:, None, None] * rng.standard_normal(starts[2:].shape)
+    first, z = points[chosen.ravel()], z[chosen.ravel()]
+    second, reached = locate(space, z, np.concatenate(starts))
+    # Between two copies of one point the map stays put, whatever the units. The fraction is
+    # irrational so that it misses the copies of a periodic map.
+    between = space.whiten(space.values(first + (second - first) / np.e))
+    if (reached & ~(distance(between, z) < 10 * NEAR)).any():
+        raise _many_to_one(space)
+
+
+def _probes(space: CoordinateMap, points: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    """Points beyond the tail targets at which the model still has about as much density."""
+    logp = space.model.logp(points[typical])
+    middle = np.median(points[typical], axis=0)
+    probes = np.concatenate([middle + factor * (points[~typical] - middle) for factor in (1.5, 4)])
+    if not len(probes):
+        return probes
+    return probes[space.model.logp(probes) > np.min(logp[np.isfinite(logp)], initial=np.inf) - 3]
+
+
+def _many_to_one(space: CoordinateMap) -> NotComparable:
+    return NotComparable(
+        f"The map from the model's free variables to {space.listed} is not one-to-one (as with a "
+        "square, a clip or an angle), so their density is not the density at one point."
+    )

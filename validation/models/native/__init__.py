@@ -1,1 +1,0 @@
-"""A template compiled by Numba, and sampled by nutpie with no return to Python."""

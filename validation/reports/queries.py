@@ -1,0 +1,57 @@
+"""Facts that are read off a report, for its tables and its plots alike."""
+
+import math
+
+from closedform.quoting import printable
+from validation.faults import SAMPLER_ERRORS
+from validation.reports.record import Report, Row
+
+
+def part_name(part: Report) -> str:
+    """A part's name in its parent's overview."""
+    return printable(part.name) or part.check
+
+
+def walk(report: Report) -> list[Report]:
+    """A report and its parts at every depth."""
+    return [report, *(inner for part in report.parts for inner in walk(part))]
+
+
+def is_scoreboard(report: Report) -> bool:
+    """Whether the report is a suite of suites."""
+    return bool(report.parts) and all(part.check == "suite" for part in report.parts)
+
+
+def outcome(report: Report) -> str:
+    """The verdict, or else what kept the sampler from giving any draws."""
+    kinds = [finding.kind for finding in report.findings if finding.kind in SAMPLER_ERRORS]
+    return str(kinds[0]) if kinds and report.verdict == "inconclusive" else str(report.verdict)
+
+
+def rows_by_concern(report: Report) -> list[Row]:
+    """The rows that the findings name, then the others, furthest from exact first."""
+    named: dict[str, int] = {}
+    for finding in report.findings:
+        named.setdefault(finding.subject, len(named))
+    return sorted(report.rows, key=lambda row: (named.get(row.name, len(named)), -_distance(row)))
+
+
+def _distance(row: Row) -> float:
+    if not row.exact_sd or not math.isfinite(row.exact_sd):
+        return 0.0
+    pairs = [(row.exact_mean, row.sampled_mean), (row.exact_sd, row.sampled_sd)]
+    gaps = [abs(a - b) / row.exact_sd for a, b in pairs if a is not None and b is not None]
+    return math.inf if any(map(math.isnan, gaps)) else max(gaps, default=0.0)
+
+
+def worst_error(report: Report) -> float | None:
+    """The largest `Finding.error` in a report and its parts."""
+    errors = [finding.error for part in walk(report) for finding in part.findings]
+    return max((abs(e) for e in errors if e is not None and not math.isnan(e)), default=None)
+
+
+def effective_draws_per_second(report: Report) -> float | None:
+    """The worst coordinate's ESS over the time spent in the sampler."""
+    if report.diagnostics is None or report.diagnostics.ess is None or not report.seconds:
+        return None
+    return report.diagnostics.ess / report.seconds
