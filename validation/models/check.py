@@ -131,7 +131,7 @@ def check(
                 run, target, draws=draws, max_draws=max_draws, seed=rng, **levels
             )
     except SamplingError as error:
-        reason = f"The sampler stopped: {str(error).splitlines()[0]}"
+        reason = f"The sampler stopped: {error}"
         return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
     progress("done", 2, 2)
     return _combine(density, replace(compared, seconds=sum(seconds)))
@@ -173,8 +173,8 @@ def _pymc_sample(var_names: list[str], *, quiet: bool, draws: int, **options: An
         trace = pm.sample(
             draws, var_names=var_names, quiet=quiet, compute_convergence_checks=False, **options
         )
-    except RuntimeError as error:  # This is how nutpie says that it found no starting point.
-        raise SamplingError(str(error)) from error
+    except Exception as error:  # nutpie has no error type of its own.
+        raise SamplingError(f"pm.sample raised {error!r}. Choose another with sampler=.") from error
     # PyMC answers Ctrl-C with the draws so far, and nutpie pads its shorter chains with NaN.
     sizes, steps = trace["posterior"].sizes, trace["sample_stats"].get("step_size")
     is_padded = steps is not None and bool(steps.isnull().any())

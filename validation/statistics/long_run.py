@@ -74,7 +74,7 @@ def choose_df(
     Parameters
     ----------
     groups
-        Spectra of like series, such as all coterms, or all their squares.
+        Spectra of like series, such as all coordinates, or all their squares.
     variances
         The variance of each series.
     size
@@ -90,7 +90,7 @@ def choose_df(
     ]
     df = df[choices]
     slowest = np.concatenate(times).max(axis=0)
-    # Few coterms give few chances to notice a slow component, so they get fewer.
+    # Few coordinates give few chances to notice a slow component, so they get fewer.
     most = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * len(variances[0]) ** 2)
     chosen = 0
     for choice in range(1, len(df)):

@@ -212,7 +212,8 @@ def test_the_log_density_is_the_one_that_pymc_compiles_in_any_order(seed):
         model = build()
         points = _points(model)
         ours = UnconstrainedModel(model).logp(points)
-        digits = 1e-5 if "single_precision" in name else 1e-9
+        # PyTensor's Numba backend takes the reciprocal of a whole number in single precision.
+        digits = 1e-6 if "single_precision" in name or name == "whole_numbers" else 1e-9
         np.testing.assert_allclose(ours, _by_pymc(model, points), rtol=digits, err_msg=name)
 
 

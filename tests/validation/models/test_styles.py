@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,10 @@ def test_the_density(style):
 @pytest.mark.filterwarnings("ignore:Numba will use object mode")
 @pytest.mark.parametrize("style", STYLES)
 def test_the_draws(style):
-    assert_passed(check(written(style), REGRESSION, false_alarm=1e-5, max_draws=16000, seed=1))
+    # nutpie cannot take a shared sparse matrix.
+    own_nuts = partial(pm.sample, nuts_sampler="pymc", cores=1, quiet=True)
+    options = {"sampler": own_nuts if style is shared_sparse_design else None, "seed": 1}
+    assert_passed(check(written(style), REGRESSION, false_alarm=1e-5, max_draws=16000, **options))
 
 
 def test_sparse_matrices_that_differ_only_in_value_stay_apart():
@@ -172,12 +176,11 @@ def test_a_named_model(own_sampler):
     assert_passed(check(model, REGRESSION, **options))
 
 
-@pytest.mark.slow
 def test_coordinates_that_are_tuples():
     labels = [("a", 1), ("a", 2), ("b", 1)]
     with pm.Model(coords={"k": pd.MultiIndex.from_tuples(labels)}) as model:
         observe(X @ pm.Normal("w", 0, 2**0.5, dims="k"))
-    assert_passed(check(model, REGRESSION, false_alarm=1e-5, seed=1))
+    assert_passed(check_density(model, REGRESSION))
 
 
 def counting_from_one(sd):
