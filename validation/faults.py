@@ -20,6 +20,7 @@ class Fault(StrEnum):
     JOINT_COVARIANCE = "joint covariance"
     CHAIN_DEPENDENCE = "chain dependence"
     OUTLIER = "outlier"
+    MISSING = "missing"
     SUPPORT = "support"
     LOOP = "loop"
     DENSITY = "density"

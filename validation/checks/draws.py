@@ -4,17 +4,21 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from closedform.quoting import listing
 from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis import causes, defects, inconclusive
+from validation.diagnosis.allowances import prove_faults
 from validation.diagnosis.analysis import Analysis
-from validation.diagnosis.findings import statistical_findings, suspicions
+from validation.diagnosis.findings import suspicions
+from validation.diagnosis.missing import unvisited, without_unreliable_moments
 from validation.diagnosis.rows import comparison_rows
-from validation.draws import Draws
 from validation.faults import Fault
 from validation.reports.formatting import round_up
 from validation.reports.record import Diagnostics, Finding, Report, Resolution, Verdict
 from validation.statistics.mixing import measure_mixing
+from validation.statistics.repeats import Repeats
 from validation.targets import Target, align, as_target
+from validation.targets.edges import find_edges, moved_inside
 from validation.targets.scoring import to_scores
 
 
@@ -37,7 +41,7 @@ def compare(
         A closedform posterior, a `Whitening`, a `Problem`, or a mapping from name to a closedform
         or SciPy distribution. A mapping says nothing of how its variables depend on each other.
     false_alarm
-        The most often that a correct, converged sampler fails, all tests taken together.
+        The most often that a correct sampler fails, all tests taken together.
     var_names
         Check these variables alone.
     tolerance
@@ -70,19 +74,17 @@ def compare(
         diagnostics=Diagnostics(chains=chains, draws=length, divergences=run.divergences),
     )
     run = defects.without_weightless(run)
-    if impossible := defects.impossible_draws(run, target):
-        if defects.rounded_out(run, target):
-            reason = f"{impossible[0].message} Rounding can explain that: keep more digits."
-            return replace(blank, summary=reason)
+    edges = find_edges(run, target)
+    if impossible := defects.impossible_draws(inside := moved_inside(run, edges), target):
+        if defects.rounded_out(inside, target):
+            advice = "Rounding can explain that: keep more digits."
+            return replace(blank, summary=f"{impossible[0].message} {advice}")
         return _failed(blank, impossible)
-    return _judge(replace(blank, draws=run, target=target), run, target, false_alarm, tolerance)
 
-
-def _judge(
-    blank: Report, run: Draws, target: Target, false_alarm: float, tolerance: float
-) -> Report:
-    scores, repeats = to_scores(run, target)
+    blank = replace(blank, draws=run, target=target)
+    scores, repeats = to_scores(run, target, edges)
     findings = defects.outliers(target, scores, false_alarm, tolerance + 2 * scores.rounding)
+    clipped = defects.clipped(edges, false_alarm)
     reason = inconclusive.too_coarse(scores)
     if not reason and (duplicated := defects.duplicated(repeats)):
         copied = causes.LOOP if duplicated[0].kind == Fault.LOOP else causes.SHARED_STREAM
@@ -93,26 +95,56 @@ def _judge(
         or inconclusive.too_few_changes(run, target)
     ):
         cause = causes.warm_up_cause(scores)
-        return _failed(blank, findings, cause) if findings else _inconclusive(blank, reason, cause)
-
+        if findings:
+            return _failed(blank, clipped + findings, causes.CLIPPED if clipped else cause)
+        return _inconclusive(blank, reason, cause)
     analysis = Analysis(
-        draws=run,
+        draws=inside,
         target=target,
+        coordinates=target.coordinates,
         scores=scores,
         mixing=measure_mixing(scores),
         false_alarm=false_alarm,
         tolerance=tolerance,
     )
-    blank = _with_figures(blank, analysis)
-    if analysis.rejected:
-        findings = statistical_findings(analysis) + findings
-    if findings:
-        return _failed(blank, findings, causes.likely_cause(analysis, findings))
-    reason = inconclusive.too_little(analysis) or inconclusive.skipping(run, target)
-    if reason := reason or inconclusive.repetitive(analysis, repeats):
-        blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
-        return _inconclusive(blank, reason, causes.warm_up_cause(scores))
-    return passed(blank, analysis.resolution)
+    return _judge(_with_figures(blank, analysis), analysis, repeats, findings, clipped)
+
+
+def _judge(
+    blank: Report,
+    analysis: Analysis,
+    repeats: Repeats,
+    outliers: list[Finding],
+    clipped: list[Finding],
+) -> Report:
+    """A pass needs every test and every condition. A fail needs proof, with allowances."""
+    reason = None
+    if not (outliers or analysis.rejected):
+        reason = _obstacle_to_a_pass(analysis, repeats, blank)
+        if reason is None:
+            return without_unreliable_moments(passed(blank, analysis.resolution), analysis)
+    proof = prove_faults(analysis)
+    if findings := proof.findings + outliers:
+        findings = clipped + findings
+        return _failed(blank, findings, causes.likely_cause(proof.analysis, findings))
+    unproven = inconclusive.Reason(
+        "A test found an error, but too few draws are independent to prove it.",
+        4 * analysis.scores.size,
+    )
+    reason = reason or proof.allowed_for or inconclusive.too_little(analysis) or unproven
+    blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
+    return _inconclusive(blank, reason, causes.warm_up_cause(analysis.scores))
+
+
+def _obstacle_to_a_pass(
+    analysis: Analysis, repeats: Repeats, report: Report
+) -> inconclusive.Reason | None:
+    return (
+        inconclusive.too_little(analysis)
+        or inconclusive.skipping(analysis.draws, analysis.target)
+        or inconclusive.repetitive(analysis, repeats)
+        or unvisited(analysis, report.rows)
+    )
 
 
 def _with_figures(report: Report, analysis: Analysis) -> Report:
@@ -145,15 +177,17 @@ def _inconclusive(report: Report, reason: inconclusive.Reason, cause: str | None
 
 def passed(report: Report, resolution: Resolution) -> Report:
     """A pass, with the errors that it rules out."""
-    shift, scale = round_up(resolution.shift or 0), round_up(resolution.scale or 0)
+    shift, scale, missing = (
+        round_up(x or 0) for x in (resolution.shift, resolution.scale, resolution.missing)
+    )
     return replace(
         report,
         verdict=Verdict.PASS,
         summary=(
-            f"No error found. A shift of {shift:g} sd, or a change of scale of {100 * scale:g}%, "
-            "would have shown."
+            f"No error found. A shift of {shift:g} sd, a change of scale of {100 * scale:g}%, or a "
+            f"missing range with {100 * missing:g}% of the probability would have shown."
         ),
-        resolution=Resolution(shift=shift, scale=scale),
+        resolution=Resolution(shift=shift, scale=scale, missing=missing),
     )
 
 
@@ -161,6 +195,13 @@ def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
     notes = []
     if target.joint is None:
         notes.append("Dependence was not tested where the exact answer gives no joint law.")
+    if unknown := [name for name in target.shapes if name not in target.marginals]:
+        notes.append(f"Sizes for {listing(unknown, 4)} are those of the whitened draws.")
+    if certain := [coordinate.label for coordinate in target.nearly_certain]:
+        notes.append(
+            f"Nearly certain: {listing(certain, 4)}. A shift of s there means an error of up to "
+            "s / 2 in the probability of the usual value."
+        )
     if tolerance:
         notes.append(f"Errors below {tolerance:g} were accepted.")
     return tuple(notes)

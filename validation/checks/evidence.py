@@ -61,25 +61,45 @@ def check_evidence(
     report = Report(
         check="evidence", verdict=Verdict.INCONCLUSIVE, summary="", false_alarm=false_alarm
     )
-    if len(bad := np.flatnonzero(~np.isfinite(values))):
+    if len(bad := np.flatnonzero(np.isnan(values) | np.isposinf(values))):
         return _failed(report, f"Estimate {bad[0]} of the log evidence is {values[bad[0]]}.")
-    # Equal estimates count once, whether rounding or a shared seed made them so.
-    errors, count = values - float(truth), len(np.unique(values))
-    tolerance += max(2 * float(relative_precision(values)), 1e-11) * max(abs(float(truth)), 1)
-    bias, spread = float(errors.mean()), float(errors.std(ddof=1)) if count > 1 else 0.0
-    row = Row(name="log evidence", exact_mean=float(truth), sampled_mean=float(values.mean()))
-    report = replace(report, rows=(row,))
+    # An unbiased estimate of Z can be zero, and then has no log.
+    finite = values[np.isfinite(values)]
+    if len(finite):
+        tolerance += max(2 * float(relative_precision(finite)), 1e-11) * max(abs(truth), 1)
+        row = Row(name="log evidence", exact_mean=float(truth), sampled_mean=float(finite.mean()))
+        report = replace(report, rows=(row,))
+    errors = values - float(truth)
 
     # Markov's inequality needs no law of the errors. It takes a third of the false-alarm rate.
-    if special.logsumexp(errors - tolerance) > math.log(3 * len(values) / false_alarm):
+    is_too_high = special.logsumexp(errors - tolerance) > math.log(3 * len(values) / false_alarm)
+    if len(values) == 2 and 0 < values[1] < abs(values[1] - values[0]):
+        reason = (
+            "This looks like one estimate and its standard error. A run's own error cannot be "
+            "trusted: pass the log Z of 10 or more independent runs."
+        )
+    elif is_too_high:
         return _failed(report, f"The log evidence is too high, by up to {errors.max():.3g}.")
-    if count < FEWEST_REPLICATES:
+    elif len(finite) < len(values):
+        reason = (
+            f"{len(values) - len(finite)} of the {len(values)} estimates of Z are zero, so their "
+            "bias cannot be known. Use more particles in each run."
+        )
+    elif (count := len(np.unique(values))) < FEWEST_REPLICATES:
         reason = (
             f"The error cannot be judged from {count} distinct estimates of "
             f"{len(values)}. Make 10 or more independent runs, each with its own seed."
         )
-        return replace(report, summary=reason)
+    else:
+        return _judge(report, errors, false_alarm, tolerance)
+    return replace(report, summary=reason)
 
+
+def _judge(
+    report: Report, errors: NDArray[np.float64], false_alarm: float, tolerance: float
+) -> Report:
+    # Equal estimates count once, whether rounding or a shared seed made them so.
+    count, bias, spread = len(np.unique(errors)), float(errors.mean()), float(errors.std(ddof=1))
     # The log of a skewed estimator has a long lower tail, so each side gets only a sixth.
     df, error = count - 1, spread / count**0.5
     allowance = spread**2 / 2
@@ -97,10 +117,14 @@ def check_evidence(
         margin = float(special.stdtrit(df, 0.975)) * error
         interval = (bias - margin, bias + margin)
         message = f"The log evidence is off by {with_interval(bias, interval)}."
+        unseen = _unseen_share(errors, false_alarm)
+        if bias < 0 and special.stdtr(df, unseen / lower_error - scores[1]) > false_alarm / 6:
+            advice = "A rare high estimate could make up for that. Make more runs."
+            return replace(report, summary=f"{message} {advice}")
         return _failed(report, message, size=bias, interval=interval, p_value=p_value)
 
-    if np.unique_counts(values).counts.min() > 1:
-        reason = f"Only {count} of the {len(values)} estimates differ. Give each run its own seed."
+    if np.unique_counts(errors).counts.min() > 1:
+        reason = f"Only {count} of the {len(errors)} estimates differ. Give each run its own seed."
         return replace(report, summary=reason)
     reach = -special.stdtrit(df, [false_alarm / 6, MISS_RATE]).sum()
     # The spread is itself an estimate, so the promise uses an upper bound on it.
@@ -118,6 +142,17 @@ def check_evidence(
         summary=f"No error found in {count} estimates. {resolution:g} nats would have shown.",
         resolution=Resolution(log_evidence=resolution),
     )
+
+
+def _unseen_share(errors: NDArray[np.float64], false_alarm: float) -> float:
+    """How much of Z may lie in high estimates that are too rare to have turned up yet.
+
+    Estimates with a chance of up to log(1 / level) / runs can all be absent. They are taken to be
+    higher if the others lean that way, or are too few to show it. The form is tuned by simulation.
+    """
+    lead, lag = errors.max() - errors.mean(), errors.mean() - errors.min()
+    height = lead * max(lead / lag, 1) ** 2 * (0.5 + (14 / len(errors)) ** 2)
+    return math.log(1 / false_alarm) / len(errors) * float(height)
 
 
 def _failed(report: Report, message: str, **figures: Any) -> Report:

@@ -7,38 +7,38 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
 from closedform import InputError
 from closedform.inputs import as_count
 from validation import problems
 from validation.checks.draws import compare, passed
 from validation.checks.options import (
+    SMALLEST_RATE,
     Seed,
     as_false_alarm,
     as_generator,
     as_tolerance,
     require_function,
 )
+from validation.diagnosis.kernels import LARGEST_MEMORY, drained_ranges, memory_of_start
 from validation.draws import Draws
+from validation.faults import Fault
 from validation.problems import Problem
 from validation.progress import Progress
-from validation.reports.record import Report, Resolution, Verdict
-from validation.targets import Target, as_target
+from validation.reports.record import Finding, Report, Resolution, Verdict
+from validation.targets import as_target
 from validation.targets.limits import require_comparable_size
 from validation.targets.whitening import Values
 
 type Step = Callable[[Any, np.random.Generator], Any]
 
-# Chains that keep more of their start than this hide too much of a wrong kernel's error.
-LARGEST_MEMORY = 0.5
 _PILOT_CHAINS = 400
 _PILOT_MEMORY = 0.4
 # A pilot's length, and the steps to take if it forgot its start. Those are prime, since a wrong
 # kernel that cycles between laws is back at the right one after any multiple of its period.
 _STEPS_AFTER_PILOT = {4: 7, 8: 17, 16: 31, 32: 61, 64: 127, 128: 257}
-_MOST_FROZEN = 0.01
-_FEWEST_IN_A_TAIL = 20
+# Of the false-alarm rate, for the test that chains enter each range as often as they leave it.
+_DRAINING_SHARE = 0.02
 
 
 def check_kernel(
@@ -119,25 +119,36 @@ def check_kernel(
         for length in _STEPS_AFTER_PILOT:
             steps = _STEPS_AFTER_PILOT[length]
             pilot = run(chains if vectorized else min(chains, _PILOT_CHAINS), length, "pilot")
-            if _memory(target, *pilot) < _PILOT_MEMORY:
+            if memory_of_start(target, *pilot) < _PILOT_MEMORY:
                 break
     steps = as_count(steps, "steps")
     start, end = run(chains, steps, "kernel")
     last = Draws({name: value[None] for name, value in end.items()}, kind="independent")
-    report = compare(last, target, false_alarm=false_alarm, tolerance=tolerance)
+    level = max(false_alarm * (1 - _DRAINING_SHARE), SMALLEST_RATE)
+    report = compare(last, target, false_alarm=level, tolerance=tolerance)
     note = f"The draws are the last states of {chains:,} chains, {steps:,} steps from exact starts."
-    report = replace(report, check="kernel", notes=(note, *report.notes))
+    report = replace(report, check="kernel", false_alarm=false_alarm, notes=(note, *report.notes))
+    drained: list[Finding] = []
+    missing = 1.0
+    if report.verdict != Verdict.FAIL and report.draws is not None:
+        drained, missing = drained_ranges(
+            target, start, end, false_alarm * _DRAINING_SHARE, tolerance
+        )
+    if drained:
+        report = replace(report, verdict=Verdict.FAIL, findings=tuple(drained), resolution=None)
     if report.verdict == Verdict.FAIL:
+        if report.findings[0].kind == Fault.MISSING:
+            report = replace(report, likely_cause="The kernel leaves that range and never returns.")
         summary = "The kernel does not keep the exact distribution"
         if vectorized:
             summary += (
                 ", or it ties the chains together, as by using one random number to accept for all"
             )
         return replace(report, summary=f"{summary}.")
-    return _allow_for_memory(report, _memory(target, start, end), steps)
+    return _allow_for_memory(report, memory_of_start(target, start, end), steps, missing)
 
 
-def _allow_for_memory(report: Report, memory: float, steps: int) -> Report:
+def _allow_for_memory(report: Report, memory: float, steps: int, missing: float) -> Report:
     if report.resolution is None:
         return report
     if memory > LARGEST_MEMORY:
@@ -158,7 +169,8 @@ def _allow_for_memory(report: Report, memory: float, steps: int) -> Report:
     shift, scale = (
         (size or 0) / (1 - memory) for size in (report.resolution.shift, report.resolution.scale)
     )
-    return passed(report, Resolution(shift=shift, scale=scale))
+    missing = min(max(missing / (1 - memory**2), report.resolution.missing or 0), 1)
+    return passed(report, Resolution(shift=shift, scale=scale, missing=missing))
 
 
 def _copied(values: Values) -> Values:
@@ -203,32 +215,3 @@ def _checked(end: Any, start: Values) -> Values:
                 f"chains, and became {array.shape}."
             )
     return arrays
-
-
-def _memory(target: Target, start: Values, end: Values) -> float:
-    """How well the start predicts the end, in the worst direction, square, tail or radius."""
-    if not all(inside.all() for inside in target.in_support(end).values()):
-        return 0.0  # such a run fails, however little it moved
-    before, after = target.scores(start), target.scores(end)
-    pairs = [(before, after), (before**2, after**2)]
-    # A region that chains can neither leave nor enter hardly shows in a plain correlation.
-    farthest = -special.ndtri(min(_FEWEST_IN_A_TAIL / len(before), 0.5))
-    pairs += [(before > edge, after > edge) for edge in np.linspace(-farthest, farthest, 21)]
-    pairs += [(start[name], end[name]) for name in start if target.is_discrete(name)]
-    still = [(start[name] == end[name]).reshape(len(before), -1).all(axis=1) for name in start]
-    frozen = np.logical_and.reduce(still).mean()
-    # More than `_MOST_FROZEN` of chains still at their start is too much memory. A discrete
-    # chain comes back to its start by chance, so there it takes all of them.
-    memories = [frozen == 1 if target.all_discrete else frozen / _MOST_FROZEN * LARGEST_MEMORY]
-    # The entries of a SciPy law with array parameters start independent, so they are a block too.
-    for block in target.block_slices or (slice(None),):
-        a, b = before[:, block], after[:, block]
-        pairs.append(((a**2).sum(axis=1), (b**2).sum(axis=1)))
-        by_chance = 2 * (a.shape[1] / len(a)) ** 0.5
-        memories.append(np.linalg.norm(_standard(a).T @ _standard(b) / len(a), 2) - by_chance)
-    memories += [np.abs((_standard(a) * _standard(b)).mean(axis=0)).max() for a, b in pairs]
-    return min(float(max(memories)), 1.0)
-
-
-def _standard(x: NDArray[Any]) -> NDArray[np.float64]:
-    return (x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-12)

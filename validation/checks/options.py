@@ -9,6 +9,7 @@ from closedform import InputError
 
 type Seed = int | np.random.SeedSequence | np.random.Generator | None
 
+SMALLEST_RATE = 1e-15
 # A run that is allowed more could be wrong by a whole sd and pass.
 _LARGEST_TOLERANCE = 0.5
 
@@ -31,10 +32,10 @@ def as_whole_seed(seed: Seed) -> int:
 
 def as_false_alarm(false_alarm: float) -> float:
     """A rate that the tests can be run at."""
-    if not isinstance(false_alarm, Real) or not 1e-15 <= false_alarm <= 0.5:
+    if not isinstance(false_alarm, Real) or not SMALLEST_RATE <= false_alarm <= 0.5:
         raise InputError(
             "false_alarm is the chance that a correct sampler fails, such as 0.001. It must be "
-            f"between 1e-15 and 0.5; got {false_alarm!r}."
+            f"between {SMALLEST_RATE} and 0.5; got {false_alarm!r}."
         )
     return float(false_alarm)
 

@@ -3,12 +3,14 @@
 import numpy as np
 
 from validation.diagnosis.analysis import Analysis
+from validation.diagnosis.inconclusive import LARGEST_RHAT
 from validation.faults import Fault
 from validation.reports.record import Finding
 from validation.statistics.scores import Scores
 
 SHARED_STREAM = "The chains share random numbers, or are copies. Give each chain its own seed."
 LOOP = "The sampler is in a loop, as when its generator is seeded again at every step."
+CLIPPED = "Moves past the bound are clipped to it. They must be rejected or reflected."
 _WARM_UP = "Warm-up left in: the first draws lie far out and the later ones do not. Drop them."
 
 
@@ -29,8 +31,18 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
         return SHARED_STREAM
     if cause := warm_up_cause(analysis.scores):
         return cause
-    if analysis.mixing.disagreeing is not None:
+    if Fault.SUPPORT in kinds:
+        return CLIPPED
+    rhat = 1.0 if analysis.mixing.rhat is None else analysis.mixing.rhat.max()
+    if analysis.mixing.disagreeing is not None and rhat > LARGEST_RHAT:
         return "The chains disagree with each other, so some have not found the posterior."
+    if findings[0].kind == Fault.MISSING:
+        return (
+            "The run never entered that range. If it is a separate mode, the kernel may be right "
+            "and only unable to reach it; check_kernel tells the two apart."
+        )
+    if analysis.scores.bias:  # The sizes below would mix the fault with the slow mixing.
+        return None
     natural = analysis.ratios[: analysis.scores.natural]
     if any(f.kind == Fault.CORRELATION and _is_missing(f) for f in findings):
         if natural.max() < 1.03 and np.median(natural) < 0.95:

@@ -1,5 +1,6 @@
 """Faults that need no estimate of autocorrelation: impossible, far-out and duplicated draws."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +16,11 @@ from validation.statistics.battery import OUTLIER_SHARE
 from validation.statistics.repeats import Repeats
 from validation.statistics.scores import Scores
 from validation.targets import Target
+from validation.targets.edges import Edge
 from validation.targets.rounding import blurred, relative_precision
 
-_MOST_ROUNDED_OUT = 1000
-_LEAST_WEIGHT = 0.1
+_MOST_TRIED = 1000
+_WEIGHTED_POWER = 0.95
 
 
 def without_weightless(draws: Draws) -> Draws:
@@ -63,14 +65,20 @@ def rounded_out(draws: Draws, target: Target) -> bool:
     if not all(np.isfinite(array).all() for array in values.values()):
         return False
     outside = np.unique(np.concatenate(list(_outside(draws, target).values())))
-    if len(outside) > _MOST_ROUNDED_OUT:
-        return False
+    outside = outside[:: len(outside) // _MOST_TRIED + 1]
     precision = {name: 2 * relative_precision(array) for name, array in values.items()}
-    rescued = np.zeros(len(outside), dtype=bool)
+    trials = [{n: _with_heavier_diagonal(x[outside], precision[n]) for n, x in values.items()}]
     for pattern in range(1, 33):
-        moved = {name: blurred(x[outside], precision[name], pattern) for name, x in values.items()}
-        rescued |= np.logical_and.reduce(list(target.in_support(moved).values()))
-    return bool(rescued.all())
+        trials.append({n: blurred(x[outside], precision[n], pattern) for n, x in values.items()})
+    inside = [np.all(list(target.in_support(moved).values()), axis=0) for moved in trials]
+    return bool(np.any(inside, axis=0).all())
+
+
+def _with_heavier_diagonal(x: NDArray[Any], precision: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Square matrices with as much added as rounding can take from their least eigenvalue."""
+    if x.ndim != 3 or x.shape[1] != x.shape[2]:
+        return x.astype(float)
+    return x * (1 + 8 * x.shape[1] * precision.max() * np.eye(x.shape[1]))
 
 
 def _outside(draws: Draws, target: Target) -> dict[str, NDArray[np.intp]]:
@@ -93,9 +101,7 @@ def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -
     """
     tests = scores.size * (len(scores.z) + len(scores.blocks))
     if scores.weights is not None:
-        # A wide proposal does go far out, but with little weight.
-        scores = replace(scores, z=scores.z * (scores.weights >= _LEAST_WEIGHT))
-        tests = round(tests / _LEAST_WEIGHT)
+        scores, tests = _discounted(scores), round(tests / (1 - _WEIGHTED_POWER))
     level = false_alarm * OUTLIER_SHARE / tests
     distances = np.maximum(scores.z.max(axis=(1, 2)), -scores.z.min(axis=(1, 2)))
     row = int(distances.argmax())
@@ -113,6 +119,37 @@ def outliers(target: Target, scores: Scores, false_alarm: float, slack: float) -
             subject = ", ".join(dict.fromkeys(c.variable for c in target.coordinates[block]))
             return [_outlier(subject, radii, limit, chance)]
     return []
+
+
+def _discounted(scores: Scores) -> Scores:
+    """Pull light draws in, since a wide proposal does go far out, but with little weight.
+
+    If p is a draw's tail probability and w its weight, w / p^a has the mean 1 / (1 - a). So by
+    Markov's inequality, p^a / w serves as a tail probability, at that many times the tests. A
+    radius is left to its coordinates.
+    """
+    assert scores.weights is not None
+    with np.errstate(divide="ignore"):
+        log_weights = np.log(np.minimum(scores.weights, 1))
+    z, far = np.zeros_like(scores.z), np.abs(scores.z) > 4
+    log_tails = math.log(2) + special.log_ndtr(-np.abs(scores.z[far], dtype=float))
+    discounted = _WEIGHTED_POWER * log_tails - np.broadcast_to(log_weights, z.shape)[far]
+    z[far] = -special.ndtri_exp(np.minimum(discounted, 0) - math.log(2))
+    return replace(scores, z=z, blocks=())
+
+
+def clipped(edges: list[Edge], false_alarm: float) -> list[Finding]:
+    """More draws on an edge than rounding explains. Markov's inequality bounds the chance."""
+    findings = []
+    for edge in edges:
+        count = int(edge.draws.sum())
+        if (chance := edge.mass * edge.draws.size / count) < false_alarm:
+            label, amount = edge.coordinate.label, formatting.count(count, "draw")
+            message = f"{label} lies exactly on its bound, {edge.bound:g}, in {amount}."
+            findings.append(
+                Finding(kind=Fault.SUPPORT, subject=label, message=message, p_value=chance)
+            )
+    return findings
 
 
 def _outlier(subject: str, distances: NDArray[Any], limit: float, chance: float) -> Finding:

@@ -44,7 +44,7 @@ def describe_feature(analysis: Analysis, outcome: Outcome) -> Finding:
     elif len(rows) == 1:
         names = [analysis.name(rows[0])]
     else:
-        names = [analysis.target.coordinates[row].label for row in rows]
+        names = [analysis.coordinates[row].label for row in rows]
     error = size
     if kind == Fault.SHAPE:
         share, start = 1 / BINS, 100 * (feature % BINS) / BINS
@@ -82,4 +82,4 @@ def describe_feature(analysis: Analysis, outcome: Outcome) -> Finding:
 
 
 def variable_names(analysis: Analysis, rows: tuple[int, ...]) -> str:
-    return " and ".join(dict.fromkeys(analysis.target.coordinates[row].variable for row in rows))
+    return " and ".join(dict.fromkeys(analysis.coordinates[row].variable for row in rows))

@@ -1,5 +1,6 @@
 """Reasons why a run can neither pass nor fail."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from validation.diagnosis.analysis import Analysis
+from validation.diagnosis.discrete import FEWEST_CHANGES, changes, steady_scores
 from validation.draws import Draws
 from validation.reports.formatting import round_up
 from validation.statistics.battery import FEWEST_DF
 from validation.statistics.mixing import weight_tail_index
 from validation.statistics.repeats import Repeats, find_recurrence
-from validation.statistics.scores import Scores, Series, in_chunks
-from validation.targets import Target
+from validation.statistics.scores import Scores, in_chunks
+from validation.targets import Coordinate, Target
+from validation.targets.whitening import all_entries
 
 FEWEST_DRAWS_A_CHAIN = 50
 FEWEST_EFFECTIVE_DRAWS = 400
@@ -23,7 +26,10 @@ COARSEST_SHIFT = 0.5
 COARSEST_SCALE = 1.0
 _ENOUGH_RUNS = 12
 _STUCK_VARIANCE = 0.02
-_FEWEST_CHANGES = 100
+PATTERNED = (
+    "Antithetic and quasi-random draws are judged by the spread between runs alone: pass "
+    f"{_ENOUGH_RUNS} or more independent runs as Draws(..., kind='particles')."
+)
 
 
 @dataclass(frozen=True)
@@ -56,18 +62,25 @@ def untestable(scores: Scores) -> Reason | None:
 
 def too_few_changes(draws: Draws, target: Target) -> Reason | None:
     """A discrete value's score is partly random, so it seems to move when the chain does not."""
-    for name in filter(target.is_discrete, target.shapes):
-        x = draws.values[name]
-        changes = (x[:, 1:] != x[:, :-1]).sum(axis=1)
-        total = changes.sum(axis=0)
-        index = tuple(map(int, np.unravel_index(total.argmin(), total.shape)))
-        growth = max(2, 4 * _FEWEST_CHANGES / max(total[index], 4))
-        needed = int(round_up(x.shape[0] * x.shape[1] * growth))
-        if total[index] < _FEWEST_CHANGES:
-            changed = f"{target.label(name, index)} changes its value only {total[index]} times"
-            return Reason(f"{changed}; a verdict needs {_FEWEST_CHANGES}.", needed)
-        if not changes.all():
-            return Reason(f"{name} never changes in one of the chains.", needed)
+    size = math.prod(draws.run_shape)
+    for name, index in all_entries(
+        {n: s for n, s in target.shapes.items() if target.is_discrete(n)}
+    ):
+        coordinate = Coordinate(name, index, target.label(name, index))
+        if coordinate in target.nearly_certain:
+            continue
+        counts = changes(coordinate.entry_in(draws))
+        needed = int(round_up(size * max(2, 4 * FEWEST_CHANGES / max(int(counts.sum()), 4))))
+        if counts.sum() < FEWEST_CHANGES:
+            changed = f"{coordinate.label} changes its value only {counts.sum()} times"
+            return Reason(f"{changed}; a verdict needs {FEWEST_CHANGES}.", needed)
+        if not counts.all():
+            return Reason(f"{coordinate.label} never changes in one of the chains.", needed)
+    if all((x == x[:, :1]).all() for x in draws.values.values()) and target.nearly_certain:
+        return Reason(
+            "No value ever changes. That is right for a nearly certain law, but a stuck sampler "
+            "gives the same draws. Check a variable that is less certain too."
+        )
     return None
 
 
@@ -82,7 +95,7 @@ def skipping(draws: Draws, target: Target) -> Reason | None:
             # The exact law may have gaps of its own.
             law, reached = target.marginal(coordinate), np.unique(x).astype(float)
             skipped = law.cdf(reached + stride - 0.5) - law.cdf(reached + 0.5)
-            if skipped.sum() * x.size > _FEWEST_CHANGES:
+            if skipped.sum() * x.size > FEWEST_CHANGES:
                 return Reason(
                     f"{coordinate.label} moves only by multiples of {stride}, so a chain cannot "
                     "reach every value. Check the proposal."
@@ -138,14 +151,15 @@ def too_little(analysis: Analysis) -> Reason | None:
             "own movement explains.",
             needed,
         )
-    if shift > COARSEST_SHIFT or (analysis.resolution.scale or 0) > (
-        COARSEST_SCALE + 3 * analysis.tolerance
-    ):
-        unseen = f"a shift of {shift:.2g} sd" if shift > COARSEST_SHIFT else "a doubled sd"
+    log_scale = math.log1p(analysis.resolution.scale or 0)
+    coarseness = max(
+        shift / COARSEST_SHIFT, log_scale / math.log1p(COARSEST_SCALE + 3 * analysis.tolerance)
+    )
+    if coarseness > 1:
+        unseen = f"a shift of {shift:.2g} sd" if shift > COARSEST_SHIFT else "a doubled scale"
         return Reason(
-            f"No error was found, but {unseen} could have been missed: the draws vary too slowly "
-            "to measure their own error well.",
-            int(round_up(scores.size * min(max(2, (1.5 * shift / COARSEST_SHIFT) ** 2), 16))),
+            f"No error was found, but {unseen} could have been missed.",
+            int(round_up(scores.size * min(max(2, (1.5 * coarseness) ** 2), 64))),
         )
     return None
 
@@ -158,25 +172,14 @@ def repetitive(analysis: Analysis, repeats: Repeats) -> Reason | None:
             f"Chain {chain} stands still for {length:,} draws from draw {start}, far longer than "
             "anywhere else, so the sampler can get stuck."
         )
-    row = find_recurrence(_without_jitter(analysis))
+    steady = steady_scores(analysis.draws, analysis.target, analysis.scores)
+    row = find_recurrence(steady[: analysis.scores.natural or None])
     if row is None:
         return None
     return Reason(
         f"The draws of {analysis.name(row)} repeat an earlier stretch, or its mirror image. Look "
-        "for a reused seed, or draws that were joined twice."
+        f"for a reused seed, or draws that were joined twice. {PATTERNED}"
     )
-
-
-def _without_jitter(analysis: Analysis) -> Series:
-    """The natural scores, but discrete values as they are: their scores' noise hides a repeat."""
-    target, z = analysis.target, analysis.scores.z[: analysis.scores.natural or None]
-    if not any(map(target.is_discrete, target.shapes)):
-        return z
-    z = z.copy()
-    for row, coordinate in enumerate(target.natural):
-        if target.is_discrete(coordinate.variable):
-            z[row] = np.unique_inverse(coordinate.entry_in(analysis.draws)).inverse_indices
-    return z
 
 
 def _stuck(target: Target, scores: Scores) -> Reason | None:

@@ -58,7 +58,7 @@ def _shift(analysis: Analysis, row: int) -> Finding:
     size = with_interval(abs(shift), analysis.interval(abs(shift), error), side)
     return Finding(
         kind=Fault.LOCATION,
-        subject=analysis.target.coordinates[row].label,
+        subject=analysis.coordinates[row].label,
         message=f"{_of(analysis, noun, row)} is {size}{units}.",
         size=shift,
         interval=analysis.interval(shift, error),
@@ -78,14 +78,14 @@ def scales(analysis: Analysis, rows: range) -> list[Finding]:
     findings = []
     for row in wrong[:_MOST_OF_A_KIND]:
         noun = "spread" if row < analysis.scores.natural else "sd"
-        sensitivity = analysis.sensitivity[1, row]
+        sensitivity = analysis.sensitivity.spread[row]
         estimate = Estimate(math.log(analysis.ratios[row]) / sensitivity, errors[row] / sensitivity)
         if plain := _plain(analysis, row):
             if plain.log_ratio.is_clear:
                 noun, estimate = "sd", plain.log_ratio
             elif abs(plain.shift.value) > abs(estimate.value):
                 continue  # shifting a skewed law changes the spread of its scores
-        subject = analysis.target.coordinates[row].label
+        subject = analysis.coordinates[row].label
         p_value = min(float(analysis.outcomes.scale.p_values[row]), analysis.false_alarm)
         findings.append(_scale(analysis, _of(analysis, noun, row), subject, estimate, p_value))
     return _counted(findings, len(wrong))
@@ -119,7 +119,7 @@ def _plain(analysis: Analysis, row: int) -> Plain | None:
     coordinate = target.natural[row]
     law = target.marginal(coordinate)
     sd = float(np.sqrt(law.var()))
-    heavy = analysis.sensitivity[1, row] < _LIGHT_TAILS
+    heavy = analysis.sensitivity.spread[row] < _LIGHT_TAILS
     if not 0 < sd < math.inf or (heavy and not target.is_discrete(coordinate.variable)):
         return None
     x = coordinate.entry_in(analysis.draws)[None].astype(float)
@@ -136,7 +136,7 @@ def _plain(analysis: Analysis, row: int) -> Plain | None:
 
 
 def _of(analysis: Analysis, noun: str, row: int) -> str:
-    coordinate = analysis.target.coordinates[row]
+    coordinate = analysis.coordinates[row]
     return f"{'conditional ' * coordinate.conditional}{noun} of {coordinate.label}"
 
 

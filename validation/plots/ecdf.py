@@ -87,7 +87,7 @@ def difference(scalar: Scalar, kind: Kind, probability: float) -> Difference:
     errors = shares.cumsum()[:-1] - levels
     if ranks.shape[1] < _SHORTEST_CHAIN or ranks.min() == ranks.max():
         return Difference(levels, errors, None)
-    df = measure_mixing(scores).df
+    df = measure_mixing(scores, cautious=True).df
     if df < FEWEST_DF:
         return Difference(levels, errors, None)
     times = np.concatenate(

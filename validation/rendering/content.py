@@ -99,7 +99,7 @@ def _rhat(value: float | None) -> str:
     return f"{value:.3f}" if value is not None and value < 10 else significant(value, 3)
 
 
-def comparison(report: Report, limit: int | None = MAX_ROWS) -> Self:
+def comparison(report: Report, limit: int | None = MAX_ROWS) -> Table:
     """Exact beside sampled, in the variables' own order, for the rows of most concern."""
     shown = {id(row) for row in rows_by_concern(report)[:limit]}
     cells = [
@@ -120,7 +120,7 @@ def comparison(report: Report, limit: int | None = MAX_ROWS) -> Self:
     return Table.of(["", *values, "exact sd", "sampled", "ESS", "R-hat"], cells)
 
 
-def overview(report: Report) -> Self:
+def overview(report: Report) -> Table:
     """One line for each part."""
     cells = [
         [

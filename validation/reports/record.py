@@ -73,13 +73,16 @@ class Resolution:
     shift
         Of a mean, in exact standard deviations.
     scale
-        Of a standard deviation, relative: 0.1 is 10%.
+        Relative: 0.1 is 10%. It holds for a stretch about the centre, about zero or about an edge.
+    missing
+        The probability of a range of values that no draw falls in.
     log_evidence
         Of an estimate of the log evidence, in nats.
     """
 
     shift: float | None = None
     scale: float | None = None
+    missing: float | None = None
     log_evidence: float | None = None
 
 

@@ -42,8 +42,8 @@ _WEIGHTS = {
     Fault.CHAIN_DEPENDENCE: 2,
 }
 _POOLED_WEIGHTS = {Fault.LOCATION: 5, Fault.SCALE: 10, Fault.SKEW: 3, Fault.TAILS: 3}
-# The share of the test for draws that lie too far out, which is not a test of a mean.
-OUTLIER_SHARE = 0.02
+# The shares of the tests that are not of a mean: draws too far out, and ranges without draws.
+OUTLIER_SHARE = SPACING_SHARE = 0.01
 # With fewer degrees of freedom, an estimate of variance is not worth testing with.
 FEWEST_DF = 3
 # Of a large family, only this many of the farthest means are tested, and as many others.
@@ -109,13 +109,18 @@ def run_battery(scores: Scores, mixing: Mixing, tolerance: float = 0.0) -> Outco
     for block in scores.blocks:
         families += [*joint_families(scores, block, df), radius_family(rescaled, block)]
     _, chains, length = scores.z.shape
-    paired = chains > 1 and length > FEWEST_DF and scores.kind != "particles"
+    paired = (
+        chains > 1 and length > FEWEST_DF and scores.kind != "particles" and not scores.is_paired
+    )
     pairs, steps = chain_pairs(scores) if paired else (None, scores)
     share = _shares([*families, *filter(None, [pairs])])
 
     def test(sample: _Sample, scores: Scores = scores, df: int = df, least: float = 0) -> Outcome:
-        family = sample.family
-        return _test(sample, scores, df, share[family.kind, family.pooled], tolerance, least)
+        # The degrees of freedom were chosen from these draws, and with few coordinates chance has
+        # more say in that choice. The discount is tuned by simulation: `verdict_false_alarms`.
+        discounted = max(df / (1 + mixing.is_cautious / len(scores.z) ** 2), min(df, 5))
+        key = sample.family.kind, sample.family.pooled
+        return _test(sample, scores, discounted, share[key], tolerance, least)
 
     known = [f for f in families if f.kind in mixing.measured and not f.pooled]
     samples = [_Sample(f, _features_to_test(f), *mixing.measured[f.kind]) for f in known]
@@ -146,7 +151,7 @@ def _shares(families: list[Family]) -> dict[tuple[Fault, bool], float]:
     for family in families:
         counts[family.kind, family.pooled] += len(family.means)
     weights = {key: (_POOLED_WEIGHTS if key[1] else _WEIGHTS)[key[0]] for key in counts}
-    total = sum(weights.values()) / (1 - OUTLIER_SHARE)
+    total = sum(weights.values()) / (1 - OUTLIER_SHARE - SPACING_SHARE)
     return {key: weights[key] / total / count for key, count in counts.items()}
 
 
@@ -194,7 +199,7 @@ def _measure(families: list[Family], scores: Scores, df: int) -> list[_Sample]:
 def _test(
     sample: _Sample,
     scores: Scores,
-    estimated_df: int,
+    df: float,
     share: float,
     tolerance: float,
     least_time: float,
@@ -205,13 +210,10 @@ def _test(
     least_time = max(least_time, median(typical.tolist()))
     long_run = _trusted_variance(variances, family, scores) * np.maximum(times, least_time)
     errors = np.sqrt(long_run / scores.size)
-    # The degrees of freedom were chosen from these draws, and with few coordinates chance has
-    # more say in that choice. The discount is tuned by simulation: `verdict_false_alarms`.
-    chosen = scores.kind in ("chains", "ensemble")
-    df = max(estimated_df / (1 + chosen / len(scores.z) ** 2), min(estimated_df, 5))
     allowed = (
         family.response * tolerance * (1 + tolerance) + family.slack + _unreached_tail_bias(scores)
     )
+    allowed += scores.bias * max(family.variance, 1 - family.variance_known) ** 0.5
     excess = np.maximum(np.abs(family.means[features]) - allowed, 0)
     return Outcome(
         family=family,

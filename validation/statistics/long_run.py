@@ -20,14 +20,18 @@ from validation.statistics.scores import Scores, Series, mean_square
 
 _MOST_TERMS = 1024
 _MOST_BLOCKS = 4096
-# The next four are tuned by simulation: `verdict_false_alarms`.
+# The next five are tuned by simulation: `verdict_false_alarms`.
 # More degrees of freedom would gain under 3% in power, and hide more of a slow component.
 MOST_DF = 256
 # With fewer, the estimate would rest on the prewhitening more than on the draws.
 EFFECTIVE_DRAWS_PER_DF = 2
 # A spectrum that falls by less than this factor over four times the frequencies counts as flat.
 _MATERIAL_FALL = 1.5
+# One or two series give few chances to notice a slow component. A fail then rests on at most
+# this many degrees of freedom, times the square of their number, and the test for a fall is never
+# made at a level below the next.
 _MOST_DF_OF_ONE_SERIES = 32
+_LEAST_LEVEL = 0.001
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,11 @@ def spectrum(series: Series, kind: Kind = "chains", most: int = _MOST_TERMS) -> 
 
 
 def choose_df(
-    groups: list[Spectrum], variances: list[NDArray[np.float64]], size: int, unrelated: slice
+    groups: list[Spectrum],
+    variances: list[NDArray[np.float64]],
+    size: int,
+    unrelated: slice,
+    cautious: bool,
 ) -> int:
     """The most degrees of freedom over which every series' spectrum is still flat.
 
@@ -81,6 +89,8 @@ def choose_df(
         The number of draws that the spectra come from.
     unrelated
         The series in each group that are independent, and so add up as evidence.
+    cautious
+        Whether to allow for a slow component that few series are too few to show.
     """
     df = groups[0].df
     choices = np.unique(np.searchsorted(df, 2 ** np.arange(2, 11) - 1).clip(max=len(df) - 1))
@@ -90,8 +100,9 @@ def choose_df(
     ]
     df = df[choices]
     slowest = np.concatenate(times).max(axis=0)
-    # Few coordinates give few chances to notice a slow component, so they get fewer.
-    most = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * len(variances[0]) ** 2)
+    guarded = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * len(variances[0]) ** 2)
+    most = guarded if cautious else MOST_DF
+    least_level = _LEAST_LEVEL if guarded < MOST_DF else 0
     chosen = 0
     for choice in range(1, len(df)):
         if df[choice] > min(most, size / slowest[choice] / EFFECTIVE_DRAWS_PER_DF):
@@ -99,7 +110,7 @@ def choose_df(
         # This is the level of the test for a fall. Stopping by mistake at a large df costs only a
         # little power, but at a small df it makes a healthy run inconclusive. So the level rises
         # with df. Its form is tuned by simulation: `verdict_false_alarms`.
-        level = 0.2 * (df[choice] / most) ** 5
+        level = max(0.2 * (df[choice] / most) ** 5, least_level)
         if any(_falls(time, df, choice, level, unrelated) for time in times):
             break
         chosen = choice

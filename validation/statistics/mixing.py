@@ -25,6 +25,8 @@ class Mixing:
     ----------
     df
         The degrees of freedom of its variance estimates.
+    is_cautious
+        Whether they allow for a slow component that did not show. A fail must rest on such.
     rhat
         For each coordinate, the larger split R-hat (Gelman and others, 2013) of it and of its
         square. None where the order of the draws means nothing.
@@ -35,12 +37,13 @@ class Mixing:
     """
 
     df: int
+    is_cautious: bool = False
     rhat: NDArray[np.float64] | None = None
     disagreeing: int | None = None
     measured: Mapping[Fault, NDArray[np.float64]] = field(default_factory=dict)
 
 
-def measure_mixing(scores: Scores) -> Mixing:
+def measure_mixing(scores: Scores, *, cautious: bool = False) -> Mixing:
     _, chains, length = scores.z.shape
     if scores.kind == "independent":
         return Mixing(df=scores.size - 1)
@@ -60,7 +63,7 @@ def measure_mixing(scores: Scores) -> Mixing:
         rhats.append(np.concatenate(rhat))
     apart = chains > 1 and scores.kind == "chains"
     size = length if scores.kind == "ensemble" else scores.size
-    df = choose_df(spectra, variances, size, scores.unrelated)
+    df = choose_df(spectra, variances, size, scores.unrelated, cautious)
     measured = {
         kind: with_time(variance, estimate.at(df), scores.size)
         for kind, variance, estimate in zip(
@@ -69,6 +72,7 @@ def measure_mixing(scores: Scores) -> Mixing:
     }
     return Mixing(
         df=df,
+        is_cautious=cautious,
         measured=measured if scores.copies is None else {},
         rhat=np.maximum(*rhats),
         disagreeing=_disagreeing(spectra) if apart else None,

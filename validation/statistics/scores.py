@@ -69,6 +69,10 @@ class Scores:
         For each draw, how many copies of it lie elsewhere than beside it.
     rounding
         The most that storing the draws has moved a typical score.
+    bias
+        How far, in its own sds, slow mixing may have moved the mean of any feature.
+    is_paired
+        Whether the chains may depend on each other by design, as antithetic ones do.
     """
 
     z: Series
@@ -78,6 +82,8 @@ class Scores:
     weights: NDArray[np.floating] | None = None
     copies: NDArray[np.floating] | None = None
     rounding: float = 0.0
+    bias: float = 0.0
+    is_paired: bool = False
 
     @property
     def size(self) -> int:

@@ -12,7 +12,6 @@ from scipy import special
 import closedform
 from closedform import InputError
 from closedform.inputs import Array
-from validation.targets.rounding import grid_step, relative_precision
 
 # SciPy's two interfaces name the same functions differently.
 _NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
@@ -22,6 +21,8 @@ def as_law(name: str, law: Any) -> Any:
     """A `closedform.Distribution` as it is, or a frozen SciPy distribution as one."""
     if isinstance(law, closedform.Distribution):
         return law
+    if hasattr(law, "xk"):  # `rv_discrete(values=...)` has no parameter left to freeze.
+        law = law()
     if hasattr(law, "icdf") or (hasattr(law, "ppf") and hasattr(law, "dist")):
         median = UnivariateLaw(law).quantile(0.5)
         if not median.size or np.isnan(median).any():
@@ -119,16 +120,8 @@ class UnivariateLaw:
             )
         # A value that has probability of its own is spread evenly over its step of the CDF.
         if self.discrete:
-            mass = self._call("pmf", x) * _uniforms(x)
+            mass = self._call("pmf", x) * uniforms_from(x)
             below, above = below - mass, above + mass
-        elif not (below.all() and above.all()):
-            # Rounding has put draws on the edge of the support, where the density may be infinite.
-            draws = x.reshape(-1, *self.event_shape)
-            edge = np.maximum(np.abs(x) * relative_precision(draws), np.finfo(np.float32).tiny)
-            cell = np.maximum(grid_step(draws) / 2, np.where((below > 0) & (above > 0), 0, edge))
-            share = _uniforms(x)
-            below = (1 - share) * self.cdf(x - cell) + share * self.cdf(x + cell)
-            above = (1 - share) * self._call("sf", x - cell) + share * self._call("sf", x + cell)
         z = special.ndtri(np.clip(np.minimum(below, above), 1e-300, 0.5))
         z = np.where(below < above, z, -z)
         return z.reshape(*x.shape[: x.ndim - len(self.event_shape)], -1)
@@ -141,6 +134,6 @@ class UnivariateLaw:
         return np.where(z < 0, self.quantile(tail), self._call("isf", tail))
 
 
-def _uniforms(x: Array) -> Array:
-    # Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them.
+def uniforms_from(x: NDArray[Any]) -> Array:
+    """Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them."""
     return np.random.default_rng(zlib.crc32(x.tobytes())).random(x.shape)

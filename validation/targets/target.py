@@ -13,11 +13,13 @@ from closedform import InputError, Posterior
 from closedform.inputs import Array
 from closedform.quoting import entry_label
 from validation.draws import AxisLabels, Draws
-from validation.targets.scipy_laws import UnivariateLaw, as_law
+from validation.targets.scipy_laws import as_law
 from validation.targets.whitening import Values, Whitening
 
 # Far enough to fail any test, and near enough that fourth powers fit single precision.
 _FARTHEST_SCORE = 1e6
+# Above this probability of one value, an entry's sd is too small a unit for any usual run.
+_NEARLY_CERTAIN = 0.97
 
 
 @dataclass(frozen=True)
@@ -101,8 +103,7 @@ class Target:
     @property
     def may_randomise(self) -> bool:
         """Whether equal draws can get different scores, as those of a discrete law do."""
-        laws = [self.marginals.get(name) for name in self.shapes]
-        return any(law is None or isinstance(law, UnivariateLaw) for law in laws)
+        return any(self.is_discrete(name) or name not in self.marginals for name in self.shapes)
 
     @cached_property
     def natural(self) -> tuple[Coordinate, ...]:
@@ -112,6 +113,18 @@ class Target:
             for name, law in self.marginals.items()
             for index in map(tuple, np.argwhere(law.has_marginal).tolist())
         )
+
+    @cached_property
+    def nearly_certain(self) -> dict[Coordinate, tuple[float, float]]:
+        """The discrete entries that almost always take one value, with it and its probability."""
+        found = {}
+        for name in filter(self.is_discrete, self.marginals):
+            medians = self.marginals[name].quantile(0.5)
+            masses = np.exp(self.marginals[name].logpdf(medians))
+            for c in self.natural:
+                if c.variable == name and masses[c.index] > _NEARLY_CERTAIN:
+                    found[c] = float(medians[c.index]), float(masses[c.index])
+        return found
 
     @cached_property
     def blocks(self) -> tuple[tuple[Coordinate, ...], ...]:

@@ -6,7 +6,7 @@ from scipy import integrate, stats
 from tests.validation import chains
 from tests.validation.correct_runs import settings
 from validation import compare
-from validation.statistics.battery import OUTLIER_SHARE, run_battery
+from validation.statistics.battery import OUTLIER_SHARE, SPACING_SHARE, run_battery
 from validation.statistics.long_run import spectrum
 from validation.statistics.mixing import Mixing, measure_mixing
 from validation.statistics.polynomials import polynomial
@@ -58,7 +58,7 @@ def test_every_feature_has_mean_zero_and_its_stated_variance():
         assert np.abs(family.means).max() < 5.5 * (family.variance / series.shape[1]) ** 0.5
         np.testing.assert_allclose(series.var(axis=1), family.variance, rtol=0.08)
     spent = sum(outcome.share * len(outcome.family.means) for outcome in outcomes)
-    assert spent + OUTLIER_SHARE == pytest.approx(1)
+    assert spent + OUTLIER_SHARE + SPACING_SHARE == pytest.approx(1)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

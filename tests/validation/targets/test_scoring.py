@@ -20,7 +20,7 @@ def standing_still():
 def test_a_move_of_any_one_entry_is_scored(name, index):
     values, target = standing_still(), as_target(EXACT)
     values[name][1, 7, *index] *= 1.1
-    scores, _ = to_scores(Draws(values), target)
+    scores, _ = to_scores(Draws(values), target, [])
     expected = target.scores(pooled(Draws(values)))
     np.testing.assert_allclose(scores.z.reshape(len(scores.z), -1).T, expected, atol=1e-6)
 
@@ -33,7 +33,7 @@ def test_impossible_draws_are_counted_and_located_within_a_standstill():
 
 
 def test_equal_discrete_draws_get_scores_of_their_own():
-    scores, _ = to_scores(Draws({"k": np.ones((1, 50))}), as_target({"k": stats.poisson(1)}))
+    scores, _ = to_scores(Draws({"k": np.ones((1, 50))}), as_target({"k": stats.poisson(1)}), [])
     assert len(np.unique(scores.z)) == 50
 
 
