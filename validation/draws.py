@@ -39,7 +39,8 @@ class Draws:
         How many transitions diverged, for the report. A flag for each is added up.
     labels
         For a variable, the names along each of its axes, or None for an axis without. They are
-        matched by name to the exact posterior's columns.
+        matched by name to the exact posterior's columns. Entries named "" take the columns that
+        are left, in order.
 
     Examples
     --------
@@ -119,62 +120,98 @@ def look_swapped(chains: int, draws: int) -> bool:
 
 
 def as_draws(draws: Any) -> Draws:
-    """Take `Draws`, an ArviZ DataTree, an xarray Dataset, or a mapping from name to array."""
+    """Take `Draws`, an ArviZ DataTree or any part of one, or a mapping from name to array."""
     if hasattr(draws, "data_vars"):
         return _from_xarray(draws)
     if isinstance(draws, Draws | Mapping):
         return _by_axis_names(draws if isinstance(draws, Draws) else Draws(draws))
+    # az.extract returns a lone variable as a DataArray.
+    if hasattr(draws, "dims") and isinstance(getattr(draws, "name", None), str):
+        return _by_axis_names(Draws({draws.name: draws}))
     raise InputError(
         "draws must be an ArviZ DataTree or a mapping from name to an array shaped "
         f"(chain, draw, ...), such as {{'w': array}}; got a {type(draws).__name__}."
     )
 
 
-def _from_xarray(tree: Any) -> Draws:
-    groups = getattr(tree, "children", {})
-    if not groups:
-        return _by_axis_names(Draws(tree.data_vars))
-    if "posterior" not in groups:
-        raise InputError(
-            f"The DataTree has no posterior group, only {', '.join(groups)}. "
-            "Pass the group that holds the draws."
-        )
-    named = [groups[name] for name in _GROUPS_OF_DRAWS if name in groups]
+def text_labels(array: Any, dim: str) -> tuple[str, ...] | None:
+    """A DataArray's coordinate along `dim`, if it is text."""
+    coordinate = array.coords.variables.get(dim)
+    if coordinate is None:
+        return None
+    # netCDF's arrays of characters come back as bytes.
+    labels = [
+        label.decode(errors="replace") if isinstance(label, bytes) else label
+        for label in coordinate.values.tolist()
+    ]
+    return tuple(labels) if all(isinstance(label, str) for label in labels) else None
+
+
+def _from_xarray(node: Any) -> Draws:
+    tree, named = node, [node]
+    if groups := getattr(node, "children", {}):
+        if "posterior" not in groups:
+            raise InputError(
+                f"The DataTree has no posterior group, only {', '.join(groups)}. "
+                "Pass the group that holds the draws."
+            )
+        named = [groups[name] for name in _GROUPS_OF_DRAWS if name in groups]
+    elif hasattr(node, "children") and node.parent is not None and node.name in _GROUPS_OF_DRAWS:
+        # A group that is still part of its tree can reach the sampler's records.
+        tree, groups = node.parent, node.parent.children
     stats = groups["sample_stats"].variables if "sample_stats" in groups else {}
     kind: Kind = "chains"
     if "log_marginal_likelihood" in stats:
         kind = "particles"
-    elif "emcee" in (node.attrs.get("inference_library") for node in (tree, groups["posterior"])):
+    elif any(
+        part.attrs.get("inference_library") == "emcee"
+        for part in (tree, groups.get("posterior", node))
+    ):
         kind = "ensemble"
-    divergences = stats.get("diverging")
     arrays = {name: group[name] for group in named for name in group.data_vars}
-    return _by_axis_names(Draws(arrays, kind=kind, divergences=divergences))
+    return _by_axis_names(Draws(arrays, kind=kind, divergences=stats.get("diverging")))
 
 
 def _by_axis_names(draws: Draws) -> Draws:
     """Turn xarray's arrays into NumPy's, with chain and draw first, and keep their labels."""
-    values, labels = {}, {}
+    values, labels = dict(draws.values), {}
     for name, array in draws.values.items():
-        if hasattr(array, "dims"):
-            if "sample" in array.dims and "draw" not in array.dims:
-                raise InputError(
-                    f"The chains of {name} are stacked along 'sample', which loses their order. "
-                    "Pass the whole trace, or use az.extract(..., combined=False)."
-                )
+        if not hasattr(array, "dims"):
+            continue
+        # Axes are moved by position, since a matrix may use one dimension for both of its own.
+        if "draw" in array.dims:
             leading = [dim for dim in ("chain", "draw") if dim in array.dims]
-            axes = [dim for dim in array.dims if dim not in leading]
-            # By position, since a matrix may use one dimension for both of its axes.
             order = [array.dims.index(dim) for dim in leading]
-            if len(leading) == 2:
-                labels[name] = tuple(_text_labels(array, dim) for dim in axes)
-            array = np.moveaxis(array.values, order, range(len(order)))
-        values[name] = array
+            moved = np.moveaxis(array.values, order, range(len(order)))
+            values[name] = moved if "chain" in leading else moved[None]
+        elif "sample" in array.dims:
+            leading = ["sample"]
+            moved = np.moveaxis(array.values, array.dims.index("sample"), 0)
+            values[name] = moved[_unstacking(name, array)]
+        else:
+            values[name] = array.transpose("chain", ...) if "chain" in array.dims else array
+            continue
+        labels[name] = tuple(text_labels(array, dim) for dim in array.dims if dim not in leading)
     return replace(draws, values=values, labels={**labels, **draws.labels})
 
 
-def _text_labels(array: Any, dim: str) -> tuple[str, ...] | None:
-    coordinate = array.coords.variables.get(dim)
-    if coordinate is None:
-        return None
-    labels = coordinate.values.tolist()
-    return tuple(labels) if all(isinstance(label, str) for label in labels) else None
+def _unstacking(name: str, array: Any) -> NDArray[np.intp]:
+    """The position along `sample` of each (chain, draw)."""
+    coordinates = [array.coords.variables.get(dim) for dim in ("chain", "draw")]
+    if any(coordinate is None or coordinate.dims != ("sample",) for coordinate in coordinates):
+        raise InputError(
+            f"The chains of {name} are stacked along 'sample' with no chain and draw coordinates, "
+            "which loses their order. Pass the whole trace, or use az.extract(..., combined=False)."
+        )
+    (chains, chain), (steps, step) = (np.unique(c.values, return_inverse=True) for c in coordinates)
+    places = chain * len(steps) + step
+    is_grid = len(np.unique(places)) == len(places) == len(chains) * len(steps)
+    # Any subset of a single chain fills a grid. A random one is shuffled, and has uneven gaps.
+    is_shuffled = len(chains) == 1 and (np.diff(step) < 0).any()
+    if not is_grid or (is_shuffled and np.diff(steps, 2).any()):
+        raise InputError(
+            f"The draws of {name} along 'sample' are a random or partial subset of the run, so the "
+            "order of its chains is lost. Pass the whole trace, or use az.extract without "
+            "num_samples."
+        )
+    return np.argsort(places).reshape(len(chains), len(steps))

@@ -1,5 +1,6 @@
 """Match draws to an exact answer by name and shape, or say why they do not match."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from closedform.inputs import InputError, column_labels, column_order
-from validation.draws import AxisLabels, Draws, as_draws, look_swapped
+from closedform.quoting import listing
+from validation.draws import AxisLabels, Draws, as_draws, look_swapped, text_labels
 from validation.targets.limits import require_comparable_size
 from validation.targets.target import Target
 
@@ -29,9 +31,9 @@ def align(given: Any, target: Target) -> tuple[Draws, Target]:
     for name, shape in target.shapes.items():
         array = _shaped(name, as_numbers(name, draws.values[name]), shape)
         ours = _axes(target.labels.get(name), shape)
-        theirs = _axes(draws.labels.get(name) or _frame_labels(draws.values[name]), shape)
+        theirs = _labels_of_draws(draws, name, shape)
         values[name] = _reordered(name, array, theirs, ours)
-        labels[name] = tuple(a or b for a, b in zip(ours, theirs, strict=True))
+        labels[name] = tuple(a or _if_complete(b) for a, b in zip(ours, theirs, strict=True))
     runs = {name: array.shape[:2] for name, array in values.items()}
     if len(set(runs.values())) > 1:
         raise InputError(f"Every variable needs the same (chain, draw) shape; got {runs}.")
@@ -82,6 +84,29 @@ def _shaped(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
     raise InputError(f"{name} must be shaped ({expected}); got {array.shape}. {hint}")
 
 
+def _labels_of_draws(draws: Draws, name: str, shape: tuple[int, ...]) -> AxisLabels:
+    value, labels = draws.values[name], draws.labels.get(name)
+    if not labels and hasattr(value, "dims"):
+        labels = tuple(text_labels(value, dim) for dim in value.dims[value.ndim - len(shape) :])
+    axes = _axes(labels or _frame_labels(value), shape)
+    # A variable with one entry has no order to get wrong.
+    if max(shape, default=1) > 1 and _named_axes(labels or ()) > _named_axes(axes):
+        raise InputError(
+            f"The labels of {name} must hold, for each axis of its shape {shape}, a name for every "
+            f"entry or None; got {listing(labels, 4)}."
+        )
+    return axes
+
+
+def _named_axes(labels: AxisLabels) -> int:
+    return sum(names is not None for names in labels)
+
+
+def _if_complete(names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+    """The names, if they tell every entry apart."""
+    return names if names and all(names) and len(set(names)) == len(names) else None
+
+
 def _frame_labels(value: Any) -> AxisLabels | None:
     labels = column_labels(value)
     columns = () if labels is None else tuple(labels)
@@ -101,9 +126,29 @@ def _reordered(
     name: str, array: NDArray[Any], theirs: AxisLabels, ours: AxisLabels
 ) -> NDArray[Any]:
     for axis, (given, wanted) in enumerate(zip(theirs, ours, strict=True), start=2):
-        if order := column_order(given, wanted, f"The sampled {name}"):
+        if given is None or wanted is None or given == wanted:
+            continue
+        if order := column_order(_completed(name, given, wanted), wanted, f"The sampled {name}"):
             array = array.take(order, axis=axis)
     return array
+
+
+def _completed(name: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """The labels, with each unlabelled entry given the next column that no label names."""
+    counts = Counter(filter(None, given))
+    if repeated := [label for label, count in counts.items() if count > 1]:
+        raise InputError(
+            f"Several entries of the sampled {name} are labelled {listing(repeated)}. "
+            f"Label each with a different one of the columns {listing(wanted)}."
+        )
+    if not all(given) and (unknown := sorted(counts.keys() - set(wanted))):
+        raise InputError(
+            f"The sampled {name} has entries labelled {listing(unknown)}, which are not among the "
+            f"columns {listing(wanted)}. Rename them to match, or remove the labels to match by "
+            "position."
+        )
+    left = (label for label in wanted if label not in counts)
+    return tuple(label or next(left) for label in given)
 
 
 def _log_weights(log_weights: Any, run: tuple[int, ...]) -> NDArray[np.float64]:

@@ -187,3 +187,16 @@ def test_the_bare_check_prints_exact_beside_sampled_values():
     result = run("check --seed 1 --false-alarm 1e-4")
     assert result.status == 0
     assert mean_in(result.out, "m[sepal_length]") == pytest.approx(5.006)
+
+
+def test_joined_slopes_are_matched_by_their_labels():
+    rng = np.random.default_rng(2)
+    table = pd.DataFrame(rng.normal(size=(30, 2)), columns=["dose", "mass"])
+    table["y"] = 4 * table["dose"] + rng.normal(size=30)
+    table.to_csv("trial.csv", index=False)
+    design = np.column_stack([np.ones(30), table[["dose", "mass"]]])
+    w = closedform.linear_regression_unknown_noise(design, table["y"]).sample(4000, rng=rng)["w"]
+    pd.DataFrame(w[:, [0, 2, 1]], columns=["a", "b[Mass]", "b[dose]"]).to_csv("right.csv")
+    pd.DataFrame(w, columns=["a", "b[Mass]", "b[dose]"]).to_csv("swapped.csv")
+    options = "--table trial.csv --target y --intercept --map w=a,b --only w --false-alarm 1e-4"
+    assert [run(f"compare {name}.csv {options}").status for name in ("right", "swapped")] == [0, 1]

@@ -180,6 +180,23 @@ class TestArrays:
         tree(inference_library="emcee").to_netcdf(tmp_path / "d.nc")
         assert read_draws(tmp_path / "d.nc").kind == "ensemble"
 
+    @pytest.mark.parametrize(
+        ("part", "expected"),
+        [
+            (lambda run: run, W),
+            (lambda run: run.isel(chain=1).assign_coords(chain=1), W[1:]),
+            (lambda run: run.stack(sample=["chain", "draw"]).reset_index("sample"), W),
+            (lambda run: run.assign_coords(column=run.column.astype("S")), W),
+        ],
+        ids=["whole", "one chain", "stacked", "bytes"],
+    )
+    def test_a_saved_part_of_a_trace_keeps_its_labels_and_kind(self, tmp_path, part, expected):
+        posterior = tree(inference_library="emcee").posterior.to_dataset()
+        part(posterior).to_netcdf(tmp_path / "d.nc", engine="h5netcdf")
+        draws = read_draws(tmp_path / "d.nc", warmup=2)
+        assert_array_equal(draws.values["w"], expected[:, 2:])
+        assert (draws.kind, draws.labels["w"]) == ("ensemble", (("height", "age"),))
+
     def test_npz(self, tmp_path):
         np.savez_compressed(tmp_path / "d.npz", w=W, V=V, sigma=SIGMA, log_weights=-SIGMA)
         draws = read_draws(tmp_path / "d.npz", kind="particles")
@@ -244,6 +261,11 @@ class TestNames:
         draws = read_draws(path, names={"w": ["alpha", "beta"]}, sd="sigma")
         values = {name: array.tolist() for name, array in draws.values.items()}
         assert values == {"w": [[[1, 2, 3], [5, 6, 7]]], "sigma2": [[16, -64]]}
+
+    def test_joined_variables_keep_their_labels(self, tmp_path):
+        path = write(tmp_path / "d.csv", "a,b[q],b[p],c.1,c.2\n1,2,3,4,5\n")
+        draws = read_draws(path, names={"w": ["a", "b", "c"], "v": ["a", "c"]})
+        assert draws.labels == {"w": (("", "q", "p", "", ""),), "v": (None,)}
 
     def test_a_standard_deviation_may_take_any_name(self, path):
         draws = read_draws(path, var_names=["V"], names={"V": "sigma"}, sd=["sigma"], warmup=1)

@@ -41,7 +41,7 @@ def tree(m, V, labels, **groups):
         (Draws(DRAWS, log_weights=np.zeros(4)), "log_weights must be shaped"),
         (Draws(DRAWS, log_weights=np.full((4, 300), np.nan)), "log_weights must be finite"),
         (tree(M, V, ["a", "c"]), "lacks 'b' and has 'c'"),
-        (az.extract(tree(M, V, ["a", "b"])), "stacked"),
+        (az.extract(tree(M, V, ["a", "b"])).reset_index("sample", drop=True), "stacked"),
         (az.from_dict({"prior": DRAWS}), "no posterior group"),
     ],
 )
@@ -143,3 +143,94 @@ def test_a_table_of_draws_is_matched_by_its_column_names(table):
     target = as_target(EXACT, "m")
     aligned, _ = align({"m": table({"b": [2.0] * 60, "a": [1.0] * 60})}, target)
     assert aligned.values["m"][0, 0].tolist() == [1, 2]
+
+
+LINE = closedform.linear_regression(
+    pd.DataFrame(chains.gaussian_rows(4, 20), columns=list("pqrs")),
+    np.arange(20.0),
+    prior_variance=1,
+    noise_variance=1,
+)
+W = np.arange(2 * 60 * 4.0).reshape(2, 60, 4)
+
+
+def test_labelled_entries_go_by_name_and_the_others_fill_the_gaps_in_order():
+    draws = Draws({"w": W[..., [1, 2, 3, 0]]}, labels={"w": (("", "r", "", "p"),)})
+    aligned, _ = align(draws, as_target(LINE))
+    np.testing.assert_array_equal(aligned.values["w"], W)
+    assert aligned.labels["w"] == (tuple("pqrs"),)
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (("", "r", "", "z"), "labelled 'z', which are not among the columns 'p'"),
+        (("", "r", "r", "p"), "Several entries.*labelled 'r'"),
+        (("r", "p"), "a name for every entry"),
+    ],
+)
+def test_labels_that_cannot_be_matched_are_refused(labels, message):
+    with pytest.raises(InputError, match=message):
+        align(Draws({"w": W}, labels={"w": (labels,)}), as_target(LINE))
+
+
+@pytest.mark.parametrize("labels", [("", "r", "", "p"), ("r", "p", "r", "p")])
+def test_an_unlabelled_answer_adopts_only_labels_that_tell_entries_apart(labels):
+    draws = Draws({"w": W}, labels={"w": (labels,)})
+    aligned, target = align(draws, as_target({"w": stats.norm(np.zeros(4))}))
+    np.testing.assert_array_equal(aligned.values["w"], W)
+    assert target.labels["w"] == (None,)
+
+
+def backwards(library="pymc", **sample_stats):
+    """A trace of W with its columns reversed."""
+    groups = {"posterior": {"w": W[..., ::-1]}, "sample_stats": sample_stats}
+    trace = az.from_dict(groups, coords={"column": list("srqp")}, dims={"w": ["column"]})
+    trace.posterior.attrs["inference_library"] = library
+    return trace
+
+
+# Each part of a trace that keeps its attributes, and the draws that it holds.
+PARTS = {
+    "group": (lambda t: t.posterior, W),
+    "dataset": (lambda t: t["posterior"].dataset, W),
+    "late draws": (lambda t: t.posterior.sel(draw=slice(5, None)), W[:, 5:]),
+    "one chain": (lambda t: t.posterior.sel(chain=1), W[1:]),
+    "renamed": (lambda t: t.posterior.to_dataset().rename(column="other"), W),
+    "bytes": (lambda t: t.posterior.dataset.assign_coords(column=np.array([*"srqp"], "S")), W),
+    "extracted": (lambda t: az.extract(t, combined=False, keep_dataset=True), W),
+    "stacked": (lambda t: az.extract(t, keep_dataset=True), W),
+    "stacked by draw": (lambda t: t.posterior.to_dataset().stack(sample=["draw", "chain"]), W),
+    "shuffled": (lambda t: az.extract(t, num_samples=120, keep_dataset=True, random_seed=0), W),
+}
+ARRAYS = {
+    "mapping": (lambda t: {"w": t.posterior["w"]}, W),
+    "lone array": (az.extract, W),
+    "stacked mapping": (lambda t: {"w": az.extract(t)}, W),
+    "other axis names": (lambda t: {"w": t.posterior["w"].rename(draw="step")}, W),
+}
+
+
+@pytest.mark.parametrize(("part", "expected"), (PARTS | ARRAYS).values(), ids=PARTS | ARRAYS)
+def test_labels_and_order_survive_in_any_part_of_a_trace(part, expected):
+    aligned, _ = align(part(backwards()), as_target(LINE))
+    np.testing.assert_array_equal(aligned.values["w"], expected)
+
+
+@pytest.mark.parametrize("name", PARTS)
+def test_walkers_stay_an_ensemble_in_any_part_that_has_attributes(name):
+    part, _ = PARTS[name]
+    assert as_draws(part(backwards("emcee"))).kind == "ensemble"
+    assert as_draws(part(backwards())).kind == "chains"
+
+
+def test_the_posterior_group_reaches_the_samplers_records():
+    assert as_draws(backwards(diverging=W[..., 0] < 20).posterior).divergences == 5
+    assert as_draws(backwards(log_marginal_likelihood=W[..., 0]).posterior).kind == "particles"
+
+
+@pytest.mark.parametrize("kept", [[0], [0, 1]])
+def test_a_random_subset_is_refused(kept):
+    subset = az.extract(backwards().sel(chain=kept), num_samples=40, random_seed=0)
+    with pytest.raises(InputError, match=r"random or partial subset.*order"):
+        as_draws(subset)

@@ -1,5 +1,6 @@
 """ArviZ's netCDF files and zarr stores."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import xarray as xr
@@ -30,17 +31,17 @@ def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
                 "Save the result of sampling."
             )
         posterior = tree.children.get("posterior", tree).to_dataset()
-        groups = {"posterior": posterior[choose(list(map(str, posterior.data_vars)))]}
-        for name, array in groups["posterior"].items():
+        posterior = posterior[choose(list(map(str, posterior.data_vars)))]
+        for name, array in posterior.items():
             _require_draws(array, str(name), path)
-        arrays = list(groups["posterior"].values())
+        groups, arrays = {"posterior": posterior}, list(posterior.values())
         if "sample_stats" in tree.children:
-            groups["sample_stats"] = tree.children["sample_stats"].to_dataset()
-            arrays += [a for name, a in groups["sample_stats"].items() if name == "diverging"]
+            stats = tree.children["sample_stats"].to_dataset()
+            groups["sample_stats"] = stats.isel(draw=slice(warmup, None), missing_dims="ignore")
+            arrays += [array for name, array in stats.items() if name == "diverging"]
         limits.require_readable_size([array.shape for array in arrays], path)
-        kept = {"draw": slice(warmup, None)}
-        groups = {name: group.isel(kept, missing_dims="ignore") for name, group in groups.items()}
-        return as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
+        draws = as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
+    return replace(draws, values={name: x[:, warmup:] for name, x in draws.values.items()})
 
 
 def _require_safe_store(path: Path) -> None:
@@ -60,7 +61,9 @@ def _require_safe_store(path: Path) -> None:
 
 def _require_draws(array: xr.DataArray, name: str, path: Path) -> None:
     require_numbers(array.dtype, name, path)
-    if not {"chain", "draw"} <= set(array.dims) or not array.size:
+    # Selecting one chain, or stacking the chains along `sample`, leaves them as coordinates.
+    has_axes = {"chain", "draw"} <= {*array.dims, *array.coords}
+    if not has_axes or {"draw", "sample"}.isdisjoint(array.dims) or not array.size:
         raise InputError(
             f"{path}: expected draws of {name!r} along the dimensions chain and draw, but its "
             f"dimensions are {dict(array.sizes)}. Rename them, or save it with ArviZ."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from closedform import InputError
 from closedform.quoting import listing
-from validation.draws import Draws
+from validation.draws import AxisLabels, Draws
 from validation.files.draws.conventions import Choose
 from validation.files.names import Lookup, fold
 
@@ -60,7 +60,9 @@ class Renaming:
         for new, olds in self._plan(path, list(draws.values)).items():
             arrays = [self._squared(old, draws.values[old], path) for old in olds]
             values[new] = arrays[0] if len(arrays) == 1 else _joined(olds, arrays, path)
-            if len(olds) == 1 and olds[0] in draws.labels:
+            if len(olds) > 1:
+                labels[new] = _joined_labels(olds, draws)
+            elif olds[0] in draws.labels:
                 labels[new] = draws.labels[olds[0]]
         return replace(draws, values=values, labels=labels)
 
@@ -112,3 +114,12 @@ def _joined(names: tuple[str, ...], arrays: list[NDArray], path: Path) -> NDArra
             f"have the shapes {[array.shape for array in arrays]}."
         )
     return np.concatenate([np.atleast_3d(array) for array in arrays], axis=2)
+
+
+def _joined_labels(names: tuple[str, ...], draws: Draws) -> AxisLabels:
+    """Each entry keeps its label, and has "" where it had none."""
+    labels: list[str] = []
+    for name in names:
+        (axis,) = draws.labels.get(name) or (None,)
+        labels += axis or [""] * math.prod(draws.values[name].shape[2:])
+    return (tuple(labels) if any(labels) else None,)
