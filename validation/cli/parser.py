@@ -167,6 +167,15 @@ def _add_draws(parser: argparse.ArgumentParser) -> None:
         choices=["chains", "independent", "ensemble", "particles"],
         help="how the draws depend on each other (default: chains)",
     )
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--weights", metavar="NAME", help="the column of repeat counts or importance weights")
+    add(
+        "--no-weights",
+        dest="weights",
+        action="store_const",
+        const=None,
+        help="a column called weight or log_weight is a variable",
+    )
 
 
 def _add_dialect(parser: argparse.ArgumentParser, title: str, prefix: str = "") -> None:

@@ -200,3 +200,12 @@ def test_joined_slopes_are_matched_by_their_labels():
     pd.DataFrame(w, columns=["a", "b[Mass]", "b[dose]"]).to_csv("swapped.csv")
     options = "--table trial.csv --target y --intercept --map w=a,b --only w --false-alarm 1e-4"
     assert [run(f"compare {name}.csv {options}").status for name in ("right", "swapped")] == [0, 1]
+
+
+def test_the_report_says_that_expanded_chains_were_cut():
+    for name, count in [("a.csv", 2), ("b.csv", 3)]:
+        pd.DataFrame({"n": count, "theta": np.linspace(0.1, 0.4, 5)}).to_csv(name, index=False)
+    run(f"compare a.csv b.csv {BETA} --weights n --save report.json")
+    report = Report.load("report.json")
+    assert (report.diagnostics.chains, report.diagnostics.draws) == (2, 10)
+    assert "10 to 15 draws. Only the first 10" in report.notes[0]

@@ -1,7 +1,10 @@
 """``closedform compare``: a file of draws against an exact answer."""
 
 import re
+import warnings
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from closedform import InputError
 from closedform.quoting import listing
@@ -12,6 +15,7 @@ from validation.cli.table_model import DIALECT, TableModel
 from validation.cli.terminal import progress_display
 from validation.draws import Draws
 from validation.files import read_draws
+from validation.files.draws.chains import ChainsCutWarning
 from validation.files.names import fold
 from validation.reports.record import Report
 from validation.targets import Target, as_target
@@ -25,7 +29,8 @@ def run(options: Options) -> Report:
     files, sd = options.take("files"), options.take("sd", [])
     mapping = expressions.pairs(options.take("map", []), "--map", "w=beta")
     names = {new: _COMMA_BETWEEN_NAMES.split(old) for new, old in mapping.items()}
-    reading = options.keywords("warmup", "kind") | options.keywords(*DIALECT, prefix="draws_")
+    reading = options.keywords("warmup", "kind", "weights")
+    reading |= options.keywords(*DIALECT, prefix="draws_")
     settings, only = options.keywords("false_alarm", "tolerance"), options.take("only")
     notes: list[str] = []
     if "table" in options:
@@ -44,14 +49,22 @@ def run(options: Options) -> Report:
     target = as_target(exact, only)
     with progress_display() as progress:
         progress("reading the draws", 0, 2)
-        try:
-            draws = read_draws(files, var_names=list(target.shapes), names=names, sd=sd, **reading)
-        except InputError as error:
-            raise InputError(_for_draws(str(error))) from error
+        draws, cuts = _read(files, var_names=list(target.shapes), names=names, sd=sd, **reading)
         progress("comparing", 1, 2)
         report = compare(_respelled(draws, target), target, **settings)
     name = files[0].name + (f" and {len(files) - 1} more" if files[1:] else "")
-    return replace(report, name=name, notes=(*notes, *report.notes))
+    return replace(report, name=name, notes=(*notes, *cuts, *report.notes))
+
+
+def _read(files: list[Path], **options: Any) -> tuple[Draws, list[str]]:
+    """The draws, and notes on any that were cut off."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ChainsCutWarning)
+        try:
+            draws = read_draws(files, **options)
+        except InputError as error:
+            raise InputError(_for_draws(str(error))) from error
+    return draws, [str(each.message) for each in caught if each.category is ChainsCutWarning]
 
 
 def _respelled(draws: Draws, target: Target) -> Draws:

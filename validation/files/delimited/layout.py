@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from closedform import InputError
@@ -74,6 +74,8 @@ def find_layout(source: Source) -> Layout:
             row = _find_header(rows, data, width, path) if header == "auto" else rows[header - 1]
         whole = [r.cells for r in data if r.number > row.number and len(r.cells) == width]
         sample = whole[: 1 + _CELLS_SAMPLED // width]
+        if len(row.cells) == width - 1 and _have_row_names(row, data, lines):
+            row = replace(row, cells=["", *row.cells])
         return Layout(delimiter, _names(row, data, width, path), row.last_line, row.number, sample)
     found = "holds no rows of numbers" if head.strip() else "is empty"
     hint = " A quote seems to be left open." * (head.count('"') % 2)
@@ -143,16 +145,26 @@ def _last(rows: list[_Row]) -> int:
     return rows[-1].number if rows else 0
 
 
+def _have_row_names(header: _Row, data: list[_Row], lines: list[str]) -> bool:
+    """R's write.table quotes every name but no number, and puts no name above the row names."""
+    rows = [(lines[r.last_line - 1], len(r.cells)) for r in data if r.number > header.number]
+    return lines[header.last_line - 1].startswith('"') and all(
+        line.startswith('"') and line.count('"') < 2 * width for line, width in rows
+    )
+
+
 def _names(header: _Row, data: list[_Row], width: int, path: Path) -> tuple[str, ...]:
     names = _rejoin_indices(header.cells) if len(header.cells) > width else header.cells
     # A delimiter may trail the header alone, or the data alone.
     used = max(len(row.cells) - (not row.cells[-1]) for row in data if len(row.cells) == width)
     if len(names) < used or any(names[width:]):
         hint = " If it is one column with decimal commas, use --decimal , (decimal=',')."
+        hint *= width == 2
+        hint += " If R wrote it, use row.names=FALSE." * (len(names) == width - 1)
         raise InputError(
             f"{path} has {len(names)} name(s) in row {header.number}, but {width} cells in most "
             "rows below. Give every column a name, or the header's row with --header-row "
-            f"(header=), or use --no-header (header=None).{hint * (width == 2)}"
+            f"(header=), or use --no-header (header=None).{hint}"
         )
     return tuple(tidy(name) for name in [*names, ""][:width])
 

@@ -16,6 +16,8 @@ type Entries = list[tuple[tuple[str, ...], int]]
 
 _BRACKETS = re.compile(r"([^\[]+?) ?\[(.+)\]")
 _DOTS = re.compile(r"(.+?)((?:\.[0-9]+)+)")
+# R's data frames turn each bracket, comma and space of V[1, 2] into a dot.
+_R_DOTS = re.compile(r"(.+?)((?:\.\.?[0-9]+)+)\.")
 _MAX_AXES = 8
 
 
@@ -27,8 +29,8 @@ def split_name(column: str) -> tuple[str, tuple[str, ...]]:
     """
     if match := _BRACKETS.fullmatch(column):
         return match[1], tuple(part.strip() for part in re.split(r",|\]\[", match[2]))
-    if match := _DOTS.fullmatch(column):
-        return match[1], tuple(match[2][1:].split("."))
+    if match := _DOTS.fullmatch(column) or _R_DOTS.fullmatch(column):
+        return match[1], tuple(filter(None, match[2].split(".")))
     return column, ()
 
 

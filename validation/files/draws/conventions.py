@@ -9,8 +9,8 @@ from numpy.typing import DTypeLike
 
 from closedform import InputError
 
-DIVERGENCE_NAMES = ("diverging", "divergent", "divergent__")
-WEIGHT_NAMES = ("log_weights", "log_weight", ".log_weight")
+DIVERGENCE_NAMES = ("divergent__", "diverging", "divergent", "numerical_error")
+LOG_WEIGHT_NAMES = (".log_weight", "log_weights", "log_weight")
 
 
 class Choose(Protocol):
@@ -20,6 +20,9 @@ class Choose(Protocol):
     """
 
     def __call__(self, names: Sequence[str], entries: Sequence[str] = ()) -> list[str]: ...
+
+    def asked_for(self, names: Sequence[str]) -> set[str]:
+        """Those that the user named. Each is a variable, whatever its name usually means."""
 
 
 def require_numbers(dtype: DTypeLike, name: str, path: Path) -> None:

@@ -11,18 +11,20 @@ from validation.draws import Draws, look_swapped
 from validation.files import limits
 from validation.files.draws.conventions import (
     DIVERGENCE_NAMES,
-    WEIGHT_NAMES,
+    LOG_WEIGHT_NAMES,
     Choose,
     require_numbers,
 )
 
 
-def read_npz(path: Path, choose: Choose, warmup: int) -> Draws:
+def read_npz(path: Path, choose: Choose, warmup: int, *, weighted: bool) -> Draws:
     """The chosen arrays, loaded only once their declared types and sizes are known to be safe."""
     with zipfile.ZipFile(path) as archive:
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-        flags = [name for name in names if name in DIVERGENCE_NAMES][:1]
-        weights = [name for name in names if name in WEIGHT_NAMES][:1]
+        asked = choose.asked_for(names)
+        flags = [name for name in DIVERGENCE_NAMES if name in names and name not in asked][:1]
+        weights = [name for name in LOG_WEIGHT_NAMES if name in names and name not in asked][:1]
+        weights = weights if weighted else []
         chosen = choose([name for name in names if name not in flags + weights])
         needed = chosen + flags + weights
         limits.require_readable_size(

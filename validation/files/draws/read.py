@@ -12,9 +12,10 @@ from closedform.inputs import as_count
 from validation.draws import Draws, Kind
 from validation.files import limits
 from validation.files.delimited.source import Header, Source
+from validation.files.draws.chains import ExpandedDraws, shortest
 from validation.files.draws.conventions import Choose
 from validation.files.draws.npz import read_npz
-from validation.files.draws.plain_csv import sheet_of_draws, to_draws
+from validation.files.draws.plain_csv import read_plain
 from validation.files.draws.renaming import Renaming
 from validation.files.draws.stan_csv import is_stan, read_stan
 
@@ -30,6 +31,7 @@ def read_draws(
     sd: str | Sequence[str] = (),
     warmup: int = 0,
     kind: Kind | None = None,
+    weights: str | None = "auto",
     encoding: str = "utf-8",
     decimal: str | None = None,
     header: Header = "auto",
@@ -56,6 +58,11 @@ def read_draws(
     kind
         How the draws depend on each other; see `Draws`. The default is "chains", unless the
         file shows that it holds walkers or SMC particles.
+    weights
+        The column of a CSV file that weights its rows, or None if nothing does. Whole numbers are
+        repeat counts, and are expanded into the chain before `warmup` is dropped. Chains that then
+        differ in length are cut to the shortest, with a warning. Other numbers are importance
+        weights. By default the column is found by its name, and doubt is an error.
     encoding, decimal, header
         For CSV, as in `read_table`.
 
@@ -63,6 +70,11 @@ def read_draws(
     -------
     Draws
     """
+    if isinstance(paths, Mapping | Draws):
+        raise InputError(
+            f"Expected the paths of files, but got a {type(paths).__name__}. Draws in memory go "
+            "straight to compare."
+        )
     files = [Path(paths)] if isinstance(paths, str | PathLike) else [Path(p) for p in paths]
     if not files:
         raise InputError("Expected at least one file of draws, but got none.")
@@ -72,18 +84,20 @@ def read_draws(
     renaming = Renaming.of(var_names, names, sd)
     runs: dict[Path, Draws] = {}
     for file in files:
-        draws = _read_file(Source(file, encoding, decimal, header), renaming.chooser(file), warmup)
+        source = Source(file, encoding, decimal, header)
+        draws = _read_file(source, renaming.chooser(file), warmup, weights)
         if any(array.shape[1] == 0 for array in draws.values.values()):
             raise InputError(f"{file} has no draws left after dropping {warmup:,}. Drop fewer.")
         runs[file] = renaming.apply(draws, file)
         limits.require_readable_size(
             [a.shape for a in runs[file].values.values()] * len(files), "The run"
         )
-    draws = _side_by_side(runs)
-    return draws if kind is None else replace(draws, kind=kind)
+    draws = _side_by_side(_cut_if_expanded(runs))
+    # Built anew, since the mark of expanded chains has served its purpose.
+    return Draws(**vars(draws) | {"kind": kind or draws.kind})
 
 
-def _read_file(source: Source, choose: Choose, warmup: int) -> Draws:
+def _read_file(source: Source, choose: Choose, warmup: int, weights: str | None) -> Draws:
     path, suffix = source.path, source.path.suffix.lower()
     if not path.exists():
         raise InputError(f"Cannot read {path}: there is no such file.")
@@ -93,16 +107,19 @@ def _read_file(source: Source, choose: Choose, warmup: int) -> Draws:
             "numpy.savez, with one array shaped (chain, draw, ...) for each variable."
         )
     if path.is_dir() or suffix in (".npz", *_NETCDF):
-        return _read_binary(path, choose, warmup)
-    if is_stan(source):
-        return read_stan(source, choose, warmup)
-    return to_draws(sheet_of_draws(source), choose, warmup)
+        if weights not in ("auto", None):
+            raise InputError(
+                f"--weights (weights=) names a column of a CSV file, and {path} is none. "
+                "In a .npz file, save their logarithms as log_weights."
+            )
+        return _read_binary(path, choose, warmup, weighted=weights is not None)
+    return (read_stan if is_stan(source) else read_plain)(source, choose, warmup, weights)
 
 
-def _read_binary(path: Path, choose: Choose, warmup: int) -> Draws:
+def _read_binary(path: Path, choose: Choose, warmup: int, *, weighted: bool) -> Draws:
     try:
         if path.suffix.lower() == ".npz":
-            return read_npz(path, choose, warmup)
+            return read_npz(path, choose, warmup, weighted=weighted)
         from validation.files.draws.arviz_tree import read_tree
 
         return read_tree(path, choose, warmup)
@@ -113,6 +130,16 @@ def _read_binary(path: Path, choose: Choose, warmup: int) -> Draws:
         raise InputError(
             f"Cannot read {path} as {form}: {error}. Check that it was saved in full."
         ) from error
+
+
+def _cut_if_expanded(runs: dict[Path, Draws]) -> dict[Path, Draws]:
+    if not all(isinstance(run, ExpandedDraws) for run in runs.values()):
+        return runs
+    length = shortest([run.run_shape[1] for run in runs.values()], f"the {len(runs)} files")
+    return {
+        file: replace(run, values={name: x[:, :length] for name, x in run.values.items()})
+        for file, run in runs.items()
+    }
 
 
 def _side_by_side(runs: dict[Path, Draws]) -> Draws:

@@ -48,16 +48,12 @@ class Renaming:
 
     def chooser(self, path: Path) -> Choose:
         """Picks the variables that must be loaded from a file."""
-
-        def choose(names: Sequence[str], entries: Sequence[str] = ()) -> list[str]:
-            return list(dict.fromkeys(sum(self._plan(path, names, entries).values(), ())))
-
-        return choose
+        return _Chooser(self, path)
 
     def apply(self, draws: Draws, path: Path) -> Draws:
         """The loaded variables under their new names."""
         values, labels = {}, {}
-        for new, olds in self._plan(path, list(draws.values)).items():
+        for new, olds in self.plan(path, list(draws.values)).items():
             arrays = [self._squared(old, draws.values[old], path) for old in olds]
             values[new] = arrays[0] if len(arrays) == 1 else _joined(olds, arrays, path)
             if len(olds) > 1:
@@ -66,9 +62,10 @@ class Renaming:
                 labels[new] = draws.labels[olds[0]]
         return replace(draws, values=values, labels=labels)
 
-    def _plan(
+    def plan(
         self, path: Path, names: Sequence[str], entries: Sequence[str] = ()
     ) -> dict[str, tuple[str, ...]]:
+        """For each new name, the file's variables that make it up."""
         known = [*names, *entries]
         lookup = Lookup(known, path)
 
@@ -101,6 +98,20 @@ class Renaming:
         # The sign stays, so that a negative standard deviation shows as outside the support.
         with np.errstate(over="ignore"):
             return array * np.abs(array, dtype=float)
+
+
+@dataclass(frozen=True)
+class _Chooser:
+    renaming: Renaming
+    path: Path
+
+    def __call__(self, names: Sequence[str], entries: Sequence[str] = ()) -> list[str]:
+        return list(dict.fromkeys(sum(self.renaming.plan(self.path, names, entries).values(), ())))
+
+    def asked_for(self, names: Sequence[str]) -> set[str]:
+        sources, lookup = self.renaming.sources, Lookup(names, self.path)
+        asked = [old for new in self.renaming.wanted or sources for old in sources.get(new, (new,))]
+        return {names[position] for position in map(lookup.find, asked) if position is not None}
 
 
 def _several(names: str | Sequence[str]) -> tuple[str, ...]:

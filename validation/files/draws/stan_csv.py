@@ -6,9 +6,12 @@ from pathlib import Path
 
 from closedform import InputError
 from validation.draws import Draws
+from validation.files.delimited.sheet import read_sheet
 from validation.files.delimited.source import Source
 from validation.files.draws.conventions import Choose
-from validation.files.draws.plain_csv import sheet_of_draws, to_draws
+from validation.files.draws.plain_csv import to_draws
+from validation.files.draws.records import stan_records
+from validation.files.draws.weights import find_weights
 
 _SIGNATURE = re.compile(r"^#\s*stan_version_major\s*=", re.MULTILINE)
 _SETTING = re.compile(r"^#\s*(\w+) *= *(\w+)", re.MULTILINE)
@@ -20,7 +23,7 @@ def is_stan(source: Source) -> bool:
     return _SIGNATURE.search(source.head) is not None
 
 
-def read_stan(source: Source, choose: Choose, warmup: int) -> Draws:
+def read_stan(source: Source, choose: Choose, warmup: int, weights: str | None) -> Draws:
     """The draws after warm-up, from a run that finished."""
     path, settings = source.path, dict(reversed(_SETTING.findall(source.head)))
     method = settings.get("method", "sample")
@@ -30,7 +33,7 @@ def read_stan(source: Source, choose: Choose, warmup: int) -> Draws:
             "Use method=sample. To judge an approximation, save its draws alone as a plain CSV."
         )
     saved_warmup, kept = _expected_rows(settings, path)
-    sheet = sheet_of_draws(source)
+    sheet = read_sheet(source)
     if len(sheet.rows) != saved_warmup + kept:
         raise InputError(
             f"{path} has {len(sheet.rows):,} rows, but its settings promise {saved_warmup:,} of "
@@ -39,7 +42,12 @@ def read_stan(source: Source, choose: Choose, warmup: int) -> Draws:
         )
     if _ends_mid_row(source):
         raise InputError(f"{path} ends in the middle of row {sheet.rows[-1]}. Run Stan again.")
-    return to_draws(sheet, choose, saved_warmup + warmup)
+    asked = choose.asked_for(sheet.names)
+    # Stan writes no weights of its own, whatever a variable is called.
+    named = find_weights(sheet, None if weights == "auto" else weights, asked)
+    if named.counts is not None:
+        raise InputError(f"{path}: Stan writes a row for every draw, so it has no repeat counts.")
+    return to_draws(sheet, stan_records(sheet, asked), named, choose, saved_warmup + warmup)
 
 
 def _ends_mid_row(source: Source) -> bool:
