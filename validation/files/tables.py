@@ -1,6 +1,5 @@
 """Tables of observations."""
 
-import re
 from collections.abc import Sequence
 from itertools import filterfalse
 from os import PathLike
@@ -19,12 +18,8 @@ from validation.files.delimited.numbers import is_missing, is_number
 from validation.files.delimited.sheet import Sheet, read_sheet
 from validation.files.delimited.source import Header, Source
 from validation.files.footers import refuse_computed_footer, refuse_labelled_footer
-from validation.files.names import Lookup, fold, tidy
-
-_INDEX_NAME = re.compile(
-    r"|#|unnamed: \d+(\.\d+)?|\.\.\.\d+|index|idx|level_0"
-    r"|(.*[ _.])?id|no\.|nr\.?|obs|row ?names?|row"
-)
+from validation.files.indexes import is_index, refuse_row_numbers
+from validation.files.names import Lookup, tidy
 
 
 def read_table(
@@ -81,7 +76,7 @@ def read_table(
     named = {tidy(item) for item in asked if isinstance(item, str)}
     for name, series in zip(chosen.values(), values.T, strict=True):
         if name not in named:
-            _refuse_row_numbers(path, name, series)
+            refuse_row_numbers(path, name, series)
     refuse_computed_footer(sheet, values)
     if sheet.layout.rows > 1:
         notes.insert(0, f"The header is row {sheet.layout.rows}; the rows above it were skipped.")
@@ -138,7 +133,7 @@ def _other_data_columns(sheet: Sheet, taken: set[int]) -> tuple[list[int], list[
                 f"{sheet.path}: column {column + 1} holds numbers but has no name. Name it, or "
                 "choose the columns with --columns (columns=)."
             )
-        elif _INDEX_NAME.fullmatch(fold(name)):
+        elif is_index(sheet, column):
             left_out["an index"].append(name or f"column {column + 1}")
         else:
             data.append(column)
@@ -155,11 +150,3 @@ def _content(sheet: Sheet, column: int) -> Literal["numbers", "text", "empty"]:
     if not filled:
         return "empty"
     return "text" if 2 * sum(map(is_number, filled)) < len(filled) else "numbers"
-
-
-def _refuse_row_numbers(path: Path, name: str, values: np.ndarray) -> None:
-    if len(values) >= 3 and values[0] in (0, 1) and (values[1:] == values[:-1] + 1).all():
-        raise InputError(
-            f"{path}: the column {name!r} counts the rows, so it may be an "
-            "index or data. Choose the columns with --columns (columns=), with or without it."
-        )

@@ -57,6 +57,10 @@ SAME_TABLE = {
     "spaces in names": CLEAN.replace("height,weight", " height , weight "),
     "pandas' index": with_first_column("", 0, 1, 2),
     "filtered index": with_first_column("Unnamed: 0", 4, 9, 17),
+    "concatenated index": with_first_column("", 0, 1, 0),
+    "shuffled count": with_first_column("Obs", 12, 10, 11),
+    "filtered count": with_first_column("row", 2, 5, 6),
+    "R's row names": '"height" "weight"\n"1" 1.62 54.25\n"2" 1.805 -81.5\n"3" 1.75 1077.125\n',
     "identifiers": with_first_column("Subject ID", 104, 33, 78),
     "text": with_first_column("name", "Zoë", '"Bob, Jr.\nthe second"', "#3; a|b"),
     "dates": with_first_column("day", "2024-01-05", "05.02.2024", "3/3/24"),
@@ -141,6 +145,29 @@ def test_columns_come_in_the_order_and_spelling_asked_for(read):
 
 def test_a_bad_cell_in_a_column_that_was_not_asked_for_does_no_harm(read):
     assert len(read(CLEAN.replace("54.25", "?"), "height")) == 3
+
+
+@pytest.mark.parametrize("name", ["obs", "Index", "row"])
+def test_measurements_are_data_whatever_they_are_called(read, name):
+    assert read(with_first_column(name, 2.5, 0.25, 4))[name].tolist() == [2.5, 0.25, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "sign"),
+    [
+        ("obs", (3, 8, 20), "does not count the rows"),
+        ("row", (9, 2, 5), "does not count the rows"),
+        ("patient_id", (4, 4, 7), "values repeat"),
+        ("id", (2.5, 3.5, 1.25), "fractions"),
+        ("Unnamed: 0", (2.5, 3.5, 1.25), "fractions"),
+    ],
+)
+def test_a_column_that_may_be_an_index_is_left_to_the_user(read, name, cells, sign):
+    text = with_first_column(name, *cells)
+    with pytest.raises(InputError, match=f"{name!r}.*{sign}.*--columns"):
+        read(text)
+    assert read(text, name, ...)[name].tolist() == list(cells)
+    assert read(text, "height", "weight").to_numpy().tolist() == VALUES
 
 
 def test_whatever_is_left_out_is_noted(read):
