@@ -67,6 +67,20 @@ def test_the_starter_file_passes_as_written_and_fails_once_broken(tmp_path):
     assert out.count("AssertionError: The verdict is 'fail'") >= count
 
 
+def test_a_failed_write_leaves_no_starter_file(tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    run("init", "first.py")  # Imports what it needs while files can still be written.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (64, limits[1]))
+    try:
+        result = run("init")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (result.status, "Cannot write" in result.err) == (2, True)
+    assert run("init").status == 0
+    assert (tmp_path / "test_sampler.py").read_text() == (tmp_path / "first.py").read_text()
+
+
 def test_the_starter_file_overwrites_nothing(tmp_path):
     (tmp_path / "test_sampler.py").write_text("mine")
     assert run("init").status == 2

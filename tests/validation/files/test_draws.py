@@ -176,6 +176,22 @@ class TestArrays:
         assert (draws.labels["w"], draws.divergences) == ((("height", "age"),), 2)
         assert read_draws(path, warmup=1).divergences == 1
 
+    @pytest.mark.filterwarnings("ignore::zarr.errors.UnstableSpecificationWarning")
+    @pytest.mark.parametrize(
+        ("version", "chunk"), [(2, "k/1.0"), (3, "k/c/1/0"), (2, "column/0"), (3, "w/c/0/0/0")]
+    )
+    def test_a_zarr_store_needs_every_chunk_of_what_is_read(self, tmp_path, version, chunk):
+        path, trace = tmp_path / "d.zarr", tree()
+        counts = np.arange(10).reshape(2, 5) // 5
+        trace["posterior/k"] = xr.DataArray(counts, dims=("chain", "draw"))
+        options = {"encoding": {"/posterior": {"k": {"chunks": (1, 5)}}}, "consolidated": False}
+        trace.to_zarr(path, zarr_format=version, write_empty_chunks=True, **options)
+        assert_array_equal(read_draws(path).values["k"], counts)
+        (path / "posterior" / chunk).unlink()
+        with pytest.raises(InputError, match=f"lacks 1 of the . chunks of '{chunk.split('/')[0]}'"):
+            read_draws(path)
+        assert_array_equal(read_draws(path, var_names="sigma").values["sigma"], SIGMA)
+
     def test_emcee_walkers_stay_an_ensemble(self, tmp_path):
         tree(inference_library="emcee").to_netcdf(tmp_path / "d.nc")
         assert read_draws(tmp_path / "d.nc").kind == "ensemble"

@@ -40,6 +40,8 @@ def read_tree(path: Path, choose: Choose, warmup: int) -> Draws:
             groups["sample_stats"] = stats.isel(draw=slice(warmup, None), missing_dims="ignore")
             arrays += [array for name, array in stats.items() if name == "diverging"]
         limits.require_readable_size([array.shape for array in arrays], path)
+        if path.is_dir():
+            _require_chunks(path, "posterior" if "posterior" in tree.children else "", posterior)
         draws = as_draws(xr.DataTree.from_dict({"/": xr.Dataset(attrs=tree.attrs), **groups}))
     return replace(draws, values={name: x[:, warmup:] for name, x in draws.values.items()})
 
@@ -57,6 +59,22 @@ def _require_safe_store(path: Path) -> None:
                     "loaded. Save the draws again without that codec."
                 )
             limits.require_readable_size([node.chunks], f"One chunk of {name!r} in {path}")
+
+
+def _require_chunks(path: Path, group: str, posterior: xr.Dataset) -> None:
+    """zarr reads a missing chunk as a fill value, which would pass for draws or labels."""
+    import zarr
+
+    # A numbering such as chain = [0] is all fill value, and so is rightly left unwritten.
+    labels = [name for name, array in posterior.coords.items() if array.dtype.kind in "OSTU"]
+    for name in [*posterior.data_vars, *labels]:
+        array = zarr.open_array(path / group / str(name), mode="r")
+        if (missing := array.nchunks - array.nchunks_initialized) > 0:
+            raise InputError(
+                f"{path} lacks {missing:,} of the {array.nchunks:,} chunks of {name!r}. Copy or "
+                "save the store again, in full. zarr also leaves out a chunk that is all zeros or "
+                "all NaN: to keep those, save with write_empty_chunks=True."
+            )
 
 
 def _require_draws(array: xr.DataArray, name: str, path: Path) -> None:
