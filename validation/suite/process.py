@@ -27,6 +27,9 @@ _START_UP_SECONDS = 120.0
 # The worker stops itself at the time limit; it is killed if it has not this much later.
 _GRACE_SECONDS = 2.0
 _SERVE = "import sys; from validation.suite.worker import serve; serve(sys.argv.pop())"
+# Waits for its input to close, as it does however the parent dies, and then kills the worker's
+# process group. A thread of the worker could not: a sampler may hold the GIL for ever.
+_WATCHDOG = "import os, sys; sys.stdin.read(); getattr(os, 'killpg', os.kill)(int(sys.argv[1]), 9)"
 
 
 class SamplerProcess:
@@ -76,6 +79,13 @@ class _Worker:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,
         )
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         assert self._process.stdin
         self._requests = self._process.stdin
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -93,6 +103,8 @@ class _Worker:
 
     def stop(self) -> None:
         worker.kill_group(self._process.pid)
+        with self._watchdog:
+            self._watchdog.kill()
         self._process.wait()
         with suppress(BrokenPipeError):
             self._requests.close()

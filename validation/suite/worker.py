@@ -42,22 +42,18 @@ def kill_group(leader: int) -> None:
 
 
 def serve(dump_file: str) -> None:
-    """Answer requests on standard input for as long as the parent lives."""
+    """Answer requests on standard input until it is closed."""
     # The pipes move aside, so that a sampler's `print` and `input` cannot disturb them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def listen() -> None:
-        receive_all(requests, inbox)
-        kill_group(os.getpid())
-
-    threading.Thread(target=listen, daemon=True).start()
     with Path(dump_file).open("w") as dump:
         faulthandler.enable(dump, all_threads=False)
         while True:
-            payload, time_limit, import_paths = inbox.get()
+            try:
+                payload, time_limit, import_paths = pickle.load(requests)
+            except (EOFError, pickle.UnpicklingError):
+                return
             sys.path.extend(path for path in import_paths if path not in sys.path)
             try:
                 sampler, arguments = map(pickle.loads, payload)

@@ -200,3 +200,31 @@ def test_no_process_outlives_a_script_without_a_main_guard(tmp_path, ending):
     assert (script.returncode == 0) == (ending is None)
     pids = [int(pid) for pid in (tmp_path / "pids").read_text().split()]
     assert soon(lambda: not any(map(is_running, pids)))
+
+
+HOLDS_THE_GIL = """
+import itertools, pathlib, subprocess, sys
+
+def sampler(problem, draws, rng):
+    subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
+    pathlib.Path("started").touch()
+    sum(itertools.repeat(0))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no process groups")
+@pytest.mark.parametrize(("ending", "jobs"), [("SIGTERM", "1"), ("SIGKILL", "2")])
+def test_no_process_outlives_the_command_though_the_sampler_holds_the_gil(tmp_path, ending, jobs):
+    (tmp_path / "busy.py").write_text(HOLDS_THE_GIL)
+    options = ["--sampler", "busy:sampler", "--problems", "correlated", "--jobs", jobs]
+    command = [sys.executable, "-m", "validation", "check", *options]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as parent:
+        started = soon((tmp_path / "started").exists)
+        family = psutil.Process(parent.pid).children(recursive=True)
+        parent.send_signal(getattr(signal, ending))
+    soon(lambda: not any(is_running(process.pid) for process in family))
+    survivors = [process for process in family if is_running(process.pid)]
+    for process in survivors:
+        process.kill()
+    assert started
+    assert not survivors
