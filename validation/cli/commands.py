@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import re
 from pathlib import Path
 
 from closedform import InputError
@@ -11,13 +12,17 @@ from validation.cli.terminal import complain, show
 from validation.rendering.saving import as_report_path
 from validation.reports.record import Report
 
+# The library's messages name its keywords, where a user of the command needs the options.
+_KEYWORD_AT_FAULT = re.compile(r"^(max_draws|false_alarm|time_limit)(?= )")
+_KEYWORD_IN_ADVICE = re.compile(r"(?<=\s)max_draws\b")
+
 
 def run(arguments: argparse.Namespace) -> int:
     """Run the parsed command. Bad input gets a message and no traceback."""
     try:
         return _run(vars(arguments))
     except InputError as error:
-        complain(error)
+        complain(_KEYWORD_AT_FAULT.sub(_as_flag, str(error)))
         return Status.BAD_INPUT
 
 
@@ -42,5 +47,9 @@ def _finish(result: Report | str, verbose: bool = False) -> int:
     if isinstance(result, str):
         show(result)
         return Status.PASS
-    show(result.to_text(verbose=verbose))
+    show(_KEYWORD_IN_ADVICE.sub(_as_flag, result.to_text(verbose=verbose)))
     return Status[result.verdict.name]
+
+
+def _as_flag(keyword: re.Match[str]) -> str:
+    return f"--{keyword[0].replace('_', '-')}"

@@ -3,8 +3,10 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+from scipy import stats
 
 import validation
 from tests.validation.cli.running import run
@@ -65,6 +67,14 @@ def test_the_starter_file_passes_as_written_and_fails_once_broken(tmp_path):
     count = len(validation.problems.EASY)
     assert out.count("PASSED test_sampler.py") == out.count("FAILED test_broken.py") == count
     assert out.count("AssertionError: The verdict is 'fail'") >= count
+
+
+def test_advice_and_errors_name_the_option_and_not_the_keyword(monkeypatch):
+    assert "error: --max-draws " in run("check", "--sampler", "hmc", "--max-draws", 5).err
+    report = validation.compare({"x": [[0.1, 0.4, 0.2]]}, {"x": stats.norm()})
+    report = replace(report, notes=("Set max_draws to draw more.",))
+    monkeypatch.setattr(validation, "run_suite", lambda *_, **__: report)
+    assert "Set --max-draws to draw more." in run("check", "--sampler", "hmc").out
 
 
 def test_a_failed_write_leaves_no_starter_file(tmp_path):
