@@ -1,11 +1,14 @@
 """Columns that number or identify a table's rows, which must not be read as data."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from closedform import InputError
+from validation.files.delimited.cells import is_text
+from validation.files.delimited.numbers import is_number
 from validation.files.delimited.sheet import Sheet
 from validation.files.names import fold
 
@@ -21,10 +24,9 @@ def is_index(sheet: Sheet, column: int) -> bool:
     name = fold(sheet.names[column])
     if not any(pattern.fullmatch(name) for pattern in (_UNNAMED, _IDENTIFIER, _COUNTER)):
         return False
-    try:
-        values = sheet.finite_floats(column)
-    except InputError as error:
-        raise _doubt(sheet, column, "not every cell is a plain number") from error
+    values = _numbers(sheet, column)
+    if not values.size:
+        return True
     if (values % 1).any():
         if _COUNTER.fullmatch(name):
             return False
@@ -50,6 +52,19 @@ def refuse_row_numbers(path: Path, name: str, values: np.ndarray) -> None:
             f"{path}: the column {name!r} counts the rows, so it may be an "
             "index or data. Choose the columns with --columns (columns=), with or without it."
         )
+
+
+def _numbers(sheet: Sheet, column: int) -> np.ndarray:
+    """Without gaps and words such as "Total", which get errors of their own where they matter."""
+    cells = sheet.columns[column]
+    if is_text(cells):
+        cells = cells.filter([is_number(cell) for cell in cells.to_pylist()])
+        try:
+            values = replace(sheet, columns=[cells] * len(sheet.names)).floats(column)
+        except InputError as error:
+            raise _doubt(sheet, column, "its decimal mark is unclear") from error
+        return values[np.isfinite(values)]
+    return cells.to_numpy()
 
 
 def _doubt(sheet: Sheet, column: int, sign: str) -> InputError:
