@@ -85,12 +85,12 @@ def _shaped(name: str, array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[A
 
 
 def _labels_of_draws(draws: Draws, name: str, shape: tuple[int, ...]) -> AxisLabels:
-    value, labels = draws.values[name], draws.labels.get(name)
+    value, labels = draws.values[name], draws.labels.get(name) or ()
     if not labels and hasattr(value, "dims"):
         labels = tuple(text_labels(value, dim) for dim in value.dims[value.ndim - len(shape) :])
     axes = _axes(labels or _frame_labels(value), shape)
     # A variable with one entry has no order to get wrong.
-    if max(shape, default=1) > 1 and _named_axes(labels or ()) > _named_axes(axes):
+    if max(shape, default=1) > 1 and _named_axes(labels) > _named_axes(axes):
         raise InputError(
             f"The labels of {name} must hold, for each axis of its shape {shape}, a name for every "
             f"entry or None; got {listing(labels, 4)}."

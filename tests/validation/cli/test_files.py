@@ -146,7 +146,7 @@ def test_draws_rounded_to_six_digits_far_from_the_origin_are_not_blamed_on_the_s
         ("compare theta.npz --exact 'theta=describe([1])'", "no distribution called"),
         ("compare theta.npz --exact 'p=beta(3, 9)'", "no variable 'p'. It has 'theta'"),
         (f"compare theta.npz {BETA} --target y", "Cannot use --target with --exact"),
-        (f"compare theta.npz {BETA} --false-alarm 2", "false_alarm"),
+        (f"compare theta.npz {BETA} --false-alarm 2", "--false-alarm is"),
         ("compare people.csv --table people.csv --draws-encoding utf-32", "--draws-encoding"),
         ("compare theta.npz --exact 'theta=norm(1e999)'", "Expected a name with finite"),
         ("compare theta.npz --exact 'theta=norm([0, 0, 0], [1, 1])'", "differ in shape"),

@@ -94,7 +94,7 @@ def read_draws(
         )
     draws = _side_by_side(_cut_if_expanded(runs))
     # Built anew, since the mark of expanded chains has served its purpose.
-    return Draws(**vars(draws) | {"kind": kind or draws.kind})
+    return replace(Draws(**vars(draws)), kind=kind or draws.kind)
 
 
 def _read_file(source: Source, choose: Choose, warmup: int, weights: str | None) -> Draws:
