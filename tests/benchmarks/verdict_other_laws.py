@@ -10,6 +10,7 @@ import zlib
 from collections import Counter
 
 import numpy as np
+from scipy import stats
 
 from tests.benchmarks.verdict_false_alarms import HEADER, tally
 from tests.validation.other_laws import LAWS, SAMPLERS, is_discrete, quantile, runs
@@ -41,19 +42,26 @@ def _sd(law, otherwise):
     return sd if np.isfinite(sd) else otherwise
 
 
+def _never_found(x, mixture):
+    return any(np.abs(x - mode.mu).min() > 2 * mode.sigma for mode in mixture.components)
+
+
 def study(law, sampler, rng, options):
     target, verdicts, resolution = as_target({"x": law}), [], None
-    tried, passed = Counter(), Counter()
+    tried, passed, unfound = Counter(), Counter(), 0
     for x in runs(law, sampler, rng, options.runs, options.length):
         if resolution and tried["Range missing"] < options.faults:
             for fault, wrong in with_faults(x, law, resolution, rng).items():
                 tried[fault] += 1
                 passed[fault] += bool(compare({"x": wrong}, target, false_alarm=options.level))
         report = compare({"x": x}, target, false_alarm=options.level)
-        verdicts.append(report.verdict)
+        # The verdict's promise excepts a separate mode that no chain found.
+        is_excepted = isinstance(law, stats.Mixture) and _never_found(x, law)
+        unfound += is_excepted
+        verdicts += [report.verdict] * (not is_excepted)
         resolution = report.resolution
     cells = [f"{passed[f]} of {tried[f]}" if tried[f] else "" for f in FAULTS]
-    return f"{tally(verdicts, options.level)} {' | '.join(cells)} |"
+    return f"{tally(verdicts, options.level)} {unfound or ''} | {' | '.join(cells)} |"
 
 
 def main(laws=LAWS):
@@ -65,7 +73,9 @@ def main(laws=LAWS):
     parser.add_argument("--only", default="", help="only rows whose law or sampler holds this")
     parser.add_argument("--seed", type=int, default=2027)
     options = parser.parse_args()
-    print(f"| Law | Sampler {HEADER} {' | '.join(FAULTS)} |\n|---|---|{'--:|' * 8}")
+    print(
+        f"| Law | Sampler {HEADER} A mode unfound | {' | '.join(FAULTS)} |\n|---|---|{'--:|' * 9}"
+    )
     for law_name, law in laws.items():
         for sampler_name, sampler in SAMPLERS.items():
             if options.only in (name := f"{law_name} | {sampler_name}"):

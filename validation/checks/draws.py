@@ -64,6 +64,7 @@ def compare(
     """
     false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     run, target = align(draws, as_target(exact, var_names))
+    target = target.with_integers_discrete(run.values)
     chains, length = run.run_shape
     blank = Report(
         check="draws",
@@ -132,7 +133,9 @@ def _judge(
         4 * analysis.scores.size,
     )
     reason = reason or proof.allowed_for or inconclusive.too_little(analysis) or unproven
-    blank = replace(blank, notes=(*suspicions(analysis), *blank.notes))
+    empty = unvisited(analysis, ())
+    notes = [*suspicions(analysis), *([empty.message] if empty and empty != reason else [])]
+    blank = replace(blank, notes=(*notes, *blank.notes))
     return _inconclusive(blank, reason, causes.warm_up_cause(analysis.scores))
 
 

@@ -66,7 +66,7 @@ def check_evidence(
     # An unbiased estimate of Z can be zero, and then has no log.
     finite = values[np.isfinite(values)]
     if len(finite):
-        tolerance += max(2 * float(relative_precision(finite)), 1e-11) * max(abs(truth), 1)
+        tolerance += max(2 * float(relative_precision(finite)), 1e-11) * max(abs(float(truth)), 1)
         row = Row(name="log evidence", exact_mean=float(truth), sampled_mean=float(finite.mean()))
         report = replace(report, rows=(row,))
     errors = values - float(truth)

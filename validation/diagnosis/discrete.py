@@ -17,7 +17,7 @@ def discrete_entries(
     draws: Draws, target: Target
 ) -> Iterator[tuple[int, Coordinate, NDArray[Any]]]:
     """The row, the coordinate and the draws of each score that belongs to a discrete entry."""
-    for row, coordinate in enumerate(target.coordinates):
+    for row, coordinate in target.named_coordinates:
         if target.is_discrete(coordinate.variable):
             yield row, coordinate, coordinate.entry_in(draws)
 

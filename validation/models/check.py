@@ -15,14 +15,14 @@ from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
 from validation.checks.options import Seed, as_false_alarm, as_generator, as_tolerance
 from validation.checks.sequential import check_sequential
-from validation.draws import Draws, as_draws
-from validation.models.density.check import judge_density
+from validation.draws import Draws, as_draws, pooled
+from validation.models.density.check import TOLERANCE, judge_density
 from validation.models.density.constant import DensityResult
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
 from validation.progress import Progress, no_progress
 from validation.reports.record import Report, Verdict
-from validation.targets import as_target
+from validation.targets import align, as_target
 from validation.targets.limits import require_comparable_size
 
 _PASS, _FAIL, _UNSURE = Verdict.PASS, Verdict.FAIL, Verdict.INCONCLUSIVE
@@ -69,7 +69,7 @@ def check(
     model
         Any PyMC model. The variables that `exact` names may be free or Deterministics.
     exact, false_alarm, tolerance
-        As for `compare`. The density check is deterministic, and has no tolerance but rounding.
+        As for `compare`. A tolerance below 1e-4 also tightens the density check.
     draws, chains, seed
         Of the run.
     max_draws
@@ -100,6 +100,7 @@ def check(
     >>> check(model, exact, false_alarm=1e-4, seed=1).verdict
     'pass'
     """
+    gap = TOLERANCE if tolerance is None else min(as_tolerance(tolerance), TOLERANCE)
     false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
     draws, chains = as_count(draws, "draws"), as_count(chains, "chains")
     if sampler is not None and not callable(sampler):
@@ -112,15 +113,18 @@ def check(
     sample = sampler or partial(_pymc_sample, list(names), quiet=bool(progress))
     progress, seconds = progress or no_progress, []
     progress("checking the density", 0, 2)
-    density = judge_density(space, target, normalized)
+    density = judge_density(space, target, normalized, gap)
+    last_run = None
 
     def run(count: int, rng: np.random.Generator) -> Any:
+        nonlocal last_run
         progress(f"compiling, and sampling {count:,} draws a chain", 1, 2)
         began = time.perf_counter()
         with model:
             trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
         seconds.append(time.perf_counter() - began)
-        return _renamed(trace, names)
+        last_run = _renamed(trace, names)
+        return last_run
 
     levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
     try:
@@ -133,6 +137,10 @@ def check(
     except SamplingError as error:
         reason = f"The sampler stopped: {error}"
         return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
+    if density.posterior is _PASS and compared.verdict is _FAIL:
+        # The sampler may have found mass of the model's that the density check missed.
+        visited = pooled(align(last_run, target)[0])
+        density = judge_density(space, target, normalized, gap, visited)
     progress("done", 2, 2)
     return _combine(density, replace(compared, seconds=sum(seconds)))
 

@@ -110,7 +110,7 @@ def spread_scores(z: NDArray[np.floating], draws: Draws, target: Target, edges: 
     for edge in edges:
         entry = edge.coordinate.variable, edge.coordinate.index
         shares = 1 - uniforms_from(edge.draws)[edge.draws]
-        for row, coordinate in enumerate(target.coordinates):
+        for row, coordinate in target.named_coordinates:
             if (coordinate.variable, coordinate.index) == entry:
                 tail = special.log_ndtr(-edge.side * z[row, edge.draws].astype(float))
                 tail = tail if coordinate.conditional else np.log(max(edge.mass, 1e-300))

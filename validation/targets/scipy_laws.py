@@ -113,6 +113,10 @@ class UnivariateLaw:
 
     def whiten(self, x: Array) -> Array:
         below, above = self.cdf(x), self._call("sf", x)
+        if np.isnan(below + above).any():  # Some of SciPy's formulas overflow far out in a tail.
+            far = [x < self.quantile(1e-12), x > self._call("isf", 1e-12)]
+            far = [side & np.isnan(below + above) for side in far]
+            below, above = np.select(far, [0, 1], below), np.select(far, [1, 0], above)
         if (undefined := np.isnan(below + above) & np.isfinite(x)).any():
             raise InputError(
                 f"The exact law's CDF is NaN at the draw {x[undefined][0]:g}. It must be a "

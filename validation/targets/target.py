@@ -96,6 +96,14 @@ class Target:
         declared = any(variable in part.discrete for part in self.parts)
         return declared or getattr(self.marginals.get(variable), "discrete", False)
 
+    def with_integers_discrete(self, values: Values) -> "Target":
+        """Where no marginal says otherwise, a variable that is stored as integers is discrete."""
+        unknown = [n for n in self.shapes if n not in self.marginals and not self.is_discrete(n)]
+        if not (whole := {name for name in unknown if values[name].dtype.kind in "biu"}):
+            return self
+        parts = [replace(p, discrete={*p.discrete, *whole & set(p.shapes)}) for p in self.parts]
+        return replace(self, parts=tuple(parts))
+
     @property
     def all_discrete(self) -> bool:
         return all(map(self.is_discrete, self.shapes))
@@ -148,6 +156,12 @@ class Target:
     def coordinates(self) -> tuple[Coordinate, ...]:
         """The natural coordinates, then each block's: the columns of `scores`."""
         return sum(self.blocks, self.natural)
+
+    @property
+    def named_coordinates(self) -> list[tuple[int, Coordinate]]:
+        """Those that stand for an entry of a variable, each with its place."""
+        numbered = enumerate(self.coordinates)
+        return [(row, c) for row, c in numbered if c.conditional or row < len(self.natural)]
 
     @property
     def block_slices(self) -> tuple[slice, ...]:

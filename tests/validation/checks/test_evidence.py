@@ -82,3 +82,30 @@ def test_smc_runs_with_unequal_stages():
 def test_bad_input(estimates, exact):
     with pytest.raises(InputError):
         check_evidence(estimates, exact)
+
+
+@pytest.mark.parametrize(
+    "estimates",
+    [
+        lambda rng: rng.binomial(200, 0.01, 20) / 2,
+        lambda rng: (1 + rng.pareto(2.5, 15)) * 0.6,
+        lambda rng: 0.7 + 0.3 * rng.chisquare(1, 100),
+    ],
+)
+def test_false_alarms_of_estimates_that_can_be_zero_or_seldom_high(estimates):
+    """At exactly the level, this fails 1e-5 of the time."""
+    rng = np.random.default_rng(8)
+    with np.errstate(divide="ignore"):
+        logs = [np.log(estimates(rng)) for _ in range(1500)]
+    fails = sum(check_evidence(row, 0.0, false_alarm=0.002).verdict == "fail" for row in logs)
+    assert fails <= stats.binom.isf(1e-5, 1500, 0.002)
+
+
+def test_a_zero_does_not_hide_an_estimate_that_is_too_high():
+    assert verdict([-np.inf, -50.0, -20.0]) == "fail"
+
+
+def test_an_estimate_and_its_error_are_not_two_estimates():
+    report = check_evidence((-50.1, 0.2), -50.0)
+    assert report.verdict == "inconclusive"
+    assert "standard error" in report.summary

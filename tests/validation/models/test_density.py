@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pymc.distributions.transforms import CholeskyCovTransform
+from pymc.logprob.abstract import _logprob
 from pytensor import wrap_py
 from scipy import stats
 
@@ -17,20 +18,20 @@ import pymc_models
 from tests.pymc_models.cases import correlated_rows, regression_data
 from tests.validation.models import by_hand
 from tests.validation.models.by_hand import REGRESSION, T, X
-from validation import Whitening, assert_passed, check_density
+from validation import Whitening, assert_passed, check, check_density
 
 ROWS = correlated_rows(50, 3)
 
 
-def failure(model, exact, kind="density"):
-    report = check_density(model, exact)
+def failure(model, exact, kind="density", **options):
+    report = check_density(model, exact, **options)
     assert report.verdict == "fail", report
     assert report.findings[0].kind == kind
     return report
 
 
-def doubt(model, exact):
-    report = check_density(model, exact)
+def doubt(model, exact, **options):
+    report = check_density(model, exact, **options)
     assert report.verdict == "inconclusive", report
     return report.summary
 
@@ -185,6 +186,18 @@ class TestWrongModels:
 
 
 class TestRounding:
+    @pytest.mark.parametrize(
+        ("variable", "law"),
+        [
+            (lambda: pm.Wald("x", mu=2, lam=2), stats.invgauss(1, scale=2)),
+            (lambda: pm.Gamma("x", 0.02, 1), stats.gamma(0.02)),
+        ],
+    )
+    def test_overflow_and_underflow_in_a_tail(self, variable, law):
+        with pm.Model() as model:
+            variable()
+        assert_passed(check_density(model, {"x": law}))
+
     @settings(max_examples=25, deadline=None, derandomize=True)
     @given(
         seed=st.integers(0, 1000),
@@ -208,8 +221,10 @@ class TestRounding:
         assert_passed(check_density(by_hand.jeffreys(rows), closedform.gaussian(rows)))
         failure(by_hand.jeffreys(rows, exponent=2), closedform.gaussian(rows))
 
-    def test_a_tiny_fault_shows_on_data_of_unit_scale(self):
-        failure(by_hand.regression(noise_sd=0.3**0.5 * (1 + 1e-9)), REGRESSION)
+    def test_a_gap_too_small_to_matter_fails_only_without_a_tolerance(self):
+        model = by_hand.regression(noise_sd=0.3**0.5 * (1 + 1e-9))
+        assert "e-08 nats" in check_density(model, REGRESSION).summary
+        failure(model, REGRESSION, tolerance=0)
 
     def test_single_precision_constants_are_no_fault(self):
         # PyTensor holds 4.0 in single precision, and so takes its root and logarithm in it.
@@ -222,16 +237,16 @@ class TestRounding:
     def test_coarse_rounding_is_inconclusive(self, location):
         with pm.Model() as model:
             pm.Normal("x", location, 0.01)
-        assert "Centre" in doubt(model, {"x": stats.norm(location, 0.01)})
+        assert "Centre" in doubt(model, {"x": stats.norm(location, 0.01)}, tolerance=0)
 
 
 class TestConstant:
     def test_a_potential_excuses_it_unless_the_model_is_declared_normalised(self):
         with by_hand.regression() as model:
-            pm.Potential("offset", pt.constant(np.float64(1e-6)))
+            pm.Potential("offset", pt.constant(np.float64(1e-3)))
         report = check_density(model, REGRESSION)
         assert report
-        assert "+1e-06" in report.notes[0]
+        assert "+0.001" in report.notes[0]
         assert check_density(model, REGRESSION, normalized=True).verdict == "fail"
 
     def test_a_normalised_model_fails_but_its_posterior_is_said_to_be_right(self):
@@ -243,14 +258,70 @@ class TestConstant:
 
     def test_with_no_data_it_shows_a_distant_second_mode(self):
         with pm.Model() as model:
-            pm.NormalMixture("x", [0.75, 0.25], [0, 1000], 1)
+            pm.NormalMixture("x", [0.75, 0.25], [0, 1000], [1, 1e-3])
         report = failure(model, {"x": stats.norm()}, "support")
         assert report.findings[0].size == pytest.approx(0.75)
+
+    @pytest.mark.parametrize("factor", [4, 0.25])
+    def test_a_transform_that_cuts_nothing_excuses_nothing(self, factor):
+        class Misnormalised(type(pm.Exponential.rv_op)):
+            pass
+
+        _logprob.register(Misnormalised)(lambda op, values, *_, **__: np.log(factor) - values[0])
+        with pm.Model() as model:
+            transform = pm.distributions.transforms.log_exp_m1
+            _, rv = Misnormalised()(1.0, return_next_rng=True)
+            model.register_rv(rv, "x", default_transform=transform, initval=1)
+        assert failure(model, {"x": stats.expon()}, "support").findings[0].size == pytest.approx(
+            factor
+        )
+
+    def test_a_wrong_shape_does_not_hide_it(self):
+        model = by_hand.regression(noise_sd=2.01 * 0.3**0.5, X=2 * X, t=2 * T)
+        constant = failure(model, REGRESSION).findings[1]
+        assert constant.size == pytest.approx(-len(T) * np.log(2), abs=0.2)
+        assert len(failure(model, REGRESSION, normalized=False).findings) == 1
 
     def test_a_transform_may_cut_mass_away(self):
         with pm.Model() as model:
             pm.Normal("x", transform=pm.distributions.transforms.log, initval=1)
         assert_passed(check_density(model, {"x": stats.halfnorm()}))
+
+
+class TestFarFromThePosterior:
+    @pytest.mark.parametrize("fold", [abs, lambda w: pt.minimum(w, 40 - w)])
+    @pytest.mark.parametrize("entry", [0, 2])
+    def test_a_mirror_mode(self, fold, entry):
+        t = X @ [3, -2, 3] + T - X @ REGRESSION.w.mean()
+        with pm.Model() as model:
+            w = pm.Normal("w", 0, 30, shape=3)
+            pm.Normal("t", X @ w[entry].set(fold(w[entry])), 0.5, observed=t)
+        exact = closedform.linear_regression(X, t, prior_variance=900, noise_variance=0.25)
+        assert "w" in failure(model, exact, normalized=False).findings[0].message
+
+    @pytest.mark.parametrize(("place", "sd"), [(1000, 1), (-60, 0.5), (1e4, 100)])
+    def test_a_distant_mode(self, place, sd):
+        with pm.Model() as model:
+            pm.NormalMixture("x", [0.98, 0.02], [0, place], [1, sd])
+        failure(model, {"x": stats.norm()}, normalized=False)
+
+    def test_a_heavier_tail_that_holds_no_mass_is_no_fault(self):
+        with pm.Model() as model:
+            x = pm.Flat("x")
+            pm.Potential("density", pt.switch(abs(x) < 20, -(x**2) / 2, 200 - 20 * abs(x)))
+        assert_passed(check_density(model, {"x": stats.norm()}))
+
+    def test_a_sampler_that_finds_a_hidden_mode_is_not_blamed(self):
+        with pm.Model() as model:
+            pm.NormalMixture("x", [0.5, 0.5], [0, 777], [1, 1e-3])
+
+        def sampler(draws, chains, random_seed):
+            return {"x": pm.draw(model["x"], 400, random_seed, mode="FAST_COMPILE").reshape(4, -1)}
+
+        exact = {"x": stats.norm()}
+        assert check_density(model, exact, normalized=False)
+        report = check(model, exact, sampler=sampler, normalized=False, seed=1)
+        assert "model is at fault" in report.summary
 
 
 class TestWhereItCannotApply:

@@ -213,7 +213,8 @@ def test_a_missing_value_in_the_design_is_suggested():
 
 
 def test_a_rounded_constant_is_suggested():
-    assert "rounded number" in check_density(written(einsum, 1.41421), REGRESSION).likely_cause
+    report = check_density(written(einsum, 1.41421), REGRESSION, tolerance=0)
+    assert "rounded number" in report.likely_cause
 
 
 @pytest.mark.slow

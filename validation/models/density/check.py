@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 
+from validation.checks.options import as_tolerance
+from validation.draws import Arrays
 from validation.models.density.causes import describe_difference
-from validation.models.density.constant import DensityResult, judge_constant
+from validation.models.density.constant import DensityResult, judge_constant, wrong_mass
 from validation.models.density.coordinates import CoordinateMap, NotComparable
 from validation.models.density.points import Comparison, compare_densities
 from validation.models.density.ratio import COARSE
@@ -18,10 +20,15 @@ from validation.targets import Target, as_target
 
 # The rest may lie so far out in a heavy tail that floating point says nothing about them.
 _RESOLVED_SHARE = 0.8
+# In nats. No probability changes by a larger share of itself, so no feasible run could show it.
+TOLERANCE = 1e-4
+_LARGEST_TOLERANCE = 1.0
 
 
 @one_thread_at_a_time()
-def check_density(model: pm.Model, exact: Any, *, normalized: bool | None = None) -> Report:
+def check_density(
+    model: pm.Model, exact: Any, *, normalized: bool | None = None, tolerance: float = TOLERANCE
+) -> Report:
     """Check that a PyMC model has the exact posterior, without sampling or compiling.
 
     Parameters
@@ -34,6 +41,9 @@ def check_density(model: pm.Model, exact: Any, *, normalized: bool | None = None
         Whether the model must also give the exact marginal likelihood. By default it must,
         unless it has an improper prior, a Potential or a custom density, or observes more or
         fewer numbers than `exact` did.
+    tolerance
+        Accept a gap of this many nats between the log densities, such as a jitter makes. With 0,
+        only rounding is accepted.
 
     Returns
     -------
@@ -49,7 +59,8 @@ def check_density(model: pm.Model, exact: Any, *, normalized: bool | None = None
         model log density(u) - log |det f'(u)| - exact log posterior(θ) = log evidence.
 
     The left side is evaluated at 130 or more points that cover the exact posterior out to five
-    standard deviations. The tolerance at each is a bound on its own rounding error.
+    standard deviations, and at any far ones where a search finds that the model has mass. Each
+    point is allowed a bound on its own rounding error, on top of the tolerance.
 
     Examples
     --------
@@ -62,31 +73,40 @@ def check_density(model: pm.Model, exact: Any, *, normalized: bool | None = None
     >>> check_density(model, {"theta": stats.beta(2, 8)}).verdict
     'fail'
     """
-    target = as_target(exact)
-    return judge_density(UnconstrainedModel(model), target, normalized).report
+    target, tolerance = as_target(exact), as_tolerance(tolerance, _LARGEST_TOLERANCE)
+    return judge_density(UnconstrainedModel(model), target, normalized, tolerance).report
 
 
 def judge_density(
-    model: UnconstrainedModel, target: Target, normalized: bool | None
+    model: UnconstrainedModel,
+    target: Target,
+    normalized: bool | None,
+    tolerance: float = TOLERANCE,
+    visited: Arrays | None = None,
 ) -> DensityResult:
-    """Do the work of `check_density`."""
+    """Do the work of `check_density`, also at a sampler's pooled draws if `visited` holds them."""
     # Compiled code checks no index, so a faulty model must be refused even if it is not compared.
     model.logp(model.start[None])
     try:
         with np.errstate(all="ignore"):
             space = CoordinateMap(model, target)
-            return _judge(space, compare_densities(space), normalized)
+            return _judge(
+                space, compare_densities(space, tolerance, visited), normalized, tolerance
+            )
     except NotComparable as reason:
         summary = f"The density could not be checked. {reason}"
         report = Report(check="density", verdict=Verdict.INCONCLUSIVE, summary=summary)
         return DensityResult(report, Verdict.INCONCLUSIVE)
 
 
-def _judge(space: CoordinateMap, found: Comparison, normalized: bool | None) -> DensityResult:
+def _judge(
+    space: CoordinateMap, found: Comparison, normalized: bool | None, tolerance: float
+) -> DensityResult:
     findings, cause = support_findings(space, found), None
-    if not found.measured.is_constant():
+    if found.measured.gap > tolerance:
         finding, cause = describe_difference(space, found)
-        findings.append(finding)
+        draws = found.measured[found.typical & found.measured.usable]
+        findings += [finding, *wrong_mass(space, draws, normalized, tolerance)]
     if findings:
         report = Report(
             check="density",
@@ -109,15 +129,15 @@ def _judge(space: CoordinateMap, found: Comparison, normalized: bool | None) -> 
             f"an error of {COARSE} in the log density. Centre and scale the data."
         )
     fine = found.measured[found.measured.usable & (found.measured.error < COARSE)]
+    gap = max(np.ptp(fine.log_ratio), np.median(fine.error))
     skipped = found.targets - found.resolved
     report = Report(
         check="density",
         verdict=Verdict.PASS,
         summary=(
             f"The model's posterior is the exact one: at {found.resolved} points, tails included, "
-            "their log densities differ by a constant, to within rounding (typically "
-            f"{np.median(fine.error):.0e})."
+            f"their log densities differ by a constant, to within {gap:.0e} nats."
         ),
         notes=(f"Rounding is too coarse at {skipped} more points.",) if skipped else (),
     )
-    return judge_constant(report, space, fine, normalized)
+    return judge_constant(report, space, fine, normalized, tolerance)

@@ -8,14 +8,19 @@ import pymc as pm
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
 from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.transforms import _default_transform
+from scipy import special
 
 from pymc_models.distributions.improper import ImproperRV
 from validation.faults import Fault
 from validation.models.density.coordinates import CoordinateMap
-from validation.models.density.ratio import COARSE, DensityRatio
+from validation.models.density.ratio import COARSE, DensityRatio, measure
 from validation.reports.record import Finding, Report, Row, Verdict
 
 _EVIDENCE = "log marginal likelihood"
+_BEST_POINTS = 8
+# With log ratios that vary more, importance sampling says little about the model's mass.
+_LARGEST_SPREAD = 0.5
+_PRIOR_DRAWS = 200
 
 
 class DensityResult(NamedTuple):
@@ -26,33 +31,80 @@ class DensityResult(NamedTuple):
 
 
 def judge_constant(
-    passed: Report, space: CoordinateMap, measured: DensityRatio, normalized: bool | None
+    passed: Report,
+    space: CoordinateMap,
+    measured: DensityRatio,
+    normalized: bool | None,
+    tolerance: float,
 ) -> DensityResult:
     """Amend the report on a model whose log ratio is constant."""
-    model, log_evidence = space.model.model, space.joint.log_evidence
-    best = np.argmin(measured.total_error)
-    constant, error = float(measured.log_ratio[best]), float(measured.total_error[best])
-    excuse = {None: _why_unnormalised(space), True: None, False: "is declared unnormalised"}
-    if not model.observed_RVs and not model.potentials:
-        if excuse[normalized] or abs(constant) <= error or _restricts_a_variable(model):
-            return DensityResult(passed, Verdict.PASS)
-        return DensityResult(_mass_elsewhere(constant), Verdict.FAIL)
-    if log_evidence is None:
+    if (expected := _expected_constant(space)) is None:
         note = (
             "The exact answer has no marginal likelihood to compare the constant with, so a "
-            "second mode far from the posterior could go unseen."
+            "narrow second mode far from the posterior could go unseen."
         )
         return DensityResult(_noted(passed, note), Verdict.PASS)
-    report = _against_evidence(passed, constant, error, log_evidence, excuse[normalized])
-    return DensityResult(report, Verdict.PASS)
+    best = measured[np.argsort(measured.total_error)[:_BEST_POINTS]]
+    if abs(best.log_ratio[0] - expected) > tolerance:
+        best = measure(space, best.points)
+    constant, error = float(best.log_ratio[0]), float(best.total_error[0])
+    if abs(constant - expected) <= error + tolerance:
+        error = max(error, abs(constant - expected))
+    else:
+        error += tolerance
+    excuse = _excuse(space, normalized, constant)
+    if _has_data(space):
+        report = _against_evidence(passed, constant, error, expected, excuse, tolerance)
+        return DensityResult(report, Verdict.PASS)
+    if excuse or abs(constant) <= error:
+        return DensityResult(passed, Verdict.PASS)
+    return DensityResult(_wrong_total(constant), Verdict.FAIL)
+
+
+def wrong_mass(
+    space: CoordinateMap, draws: DensityRatio, normalized: bool | None, tolerance: float
+) -> list[Finding]:
+    """Beside a wrong shape: a wrong constant, by importance sampling from the exact draws."""
+    expected, ratios = _expected_constant(space), draws.log_ratio
+    if expected is None or len(ratios) < _BEST_POINTS or ratios.std() > _LARGEST_SPREAD:
+        return []
+    constant = float(special.logsumexp(ratios) - np.log(len(ratios)))
+    error = np.ptp(ratios) + np.median(draws.total_error) + tolerance
+    if abs(constant - expected) <= error or _excuse(space, normalized, constant):
+        return []
+    subject, excess = _EVIDENCE if _has_data(space) else "log total mass", constant - expected
+    message = f"Apart from that, the model's {subject} is about {excess:+.2g} from the exact one."
+    return [Finding(kind=Fault.EVIDENCE, subject=subject, message=message, size=excess)]
+
+
+def _has_data(space: CoordinateMap) -> bool:
+    return bool(space.model.model.observed_RVs or space.model.model.potentials)
+
+
+def _expected_constant(space: CoordinateMap) -> float | None:
+    """With no data, a normalised model's density must be the exact one, constant and all."""
+    return space.joint.log_evidence if _has_data(space) else 0.0
+
+
+def _excuse(space: CoordinateMap, normalized: bool | None, constant: float) -> str | None:
+    if normalized is not None:
+        return None if normalized else "is declared unnormalised"
+    if not (excuse := _why_unnormalised(space)) and not _has_data(space) and constant < 0:
+        return _why_cut(space.model.model, constant)
+    return excuse
 
 
 def _against_evidence(
-    passed: Report, constant: float, error: float, log_evidence: float, excuse: str | None
+    passed: Report,
+    constant: float,
+    error: float,
+    log_evidence: float,
+    excuse: str | None,
+    tolerance: float,
 ) -> Report:
     row = Row(name=_EVIDENCE, exact_mean=log_evidence, sampled_mean=constant)
     report, excess = replace(passed, rows=(row,)), constant - log_evidence
-    if abs(excess) <= error < COARSE:
+    if abs(excess) <= error < COARSE + tolerance:
         matches = f"The constant is the exact {_EVIDENCE}, to within {error:.0e}."
         return replace(report, summary=f"{report.summary} {matches}")
 
@@ -77,8 +129,7 @@ def _against_evidence(
     )
 
 
-def _mass_elsewhere(constant: float) -> Report:
-    """With no data, a normalised model's density must be the exact one, constant and all."""
+def _wrong_total(constant: float) -> Report:
     share = float(np.exp(constant))
     message = f"Where the exact distribution lies, the model has {share:.8g} times its density."
     return Report(
@@ -86,7 +137,8 @@ def _mass_elsewhere(constant: float) -> Report:
         verdict=Verdict.FAIL,
         summary="The model's distribution has the right shape here, but not the right mass.",
         findings=(Finding(kind=Fault.SUPPORT, subject="total mass", message=message, size=share),),
-        likely_cause="The rest of the model's mass lies far away, as in a second mode.",
+        likely_cause="A normalising constant is wrong"
+        + (", or the rest of the mass lies far away, as in a second mode." if share < 1 else "."),
     )
 
 
@@ -113,9 +165,15 @@ def _why_unnormalised(space: CoordinateMap) -> str | None:
     return None
 
 
-def _restricts_a_variable(model: pm.Model) -> bool:
-    """Might a transform, such as `ordered`, cut mass away without making up for it?"""
-    return any(
-        type(model.rvs_to_transforms[rv]) is not type(_default_transform(rv.owner.op, rv))
-        for rv in model.free_RVs
-    )
+def _why_cut(model: pm.Model, constant: float) -> str | None:
+    """A transform, such as `ordered`, can cut mass away without making up for it."""
+    for rv, transform in model.rvs_to_transforms.items():
+        if transform is None or type(transform) is type(_default_transform(rv.owner.op, rv)):
+            continue
+        if _PRIOR_DRAWS * constant > np.log(1e-6):  # Too little is gone for draws to show it.
+            return f"may restrict {rv.name} by a transform"
+        back = transform.backward(transform.forward(rv, *rv.owner.inputs), *rv.owner.inputs)
+        x, again = pm.draw([rv, back], _PRIOR_DRAWS, random_seed=0, mode="FAST_COMPILE")
+        if not np.allclose(x, again):
+            return f"restricts {rv.name} by a transform"
+    return None

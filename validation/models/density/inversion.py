@@ -25,9 +25,15 @@ def locate(
     space: CoordinateMap, z: np.ndarray, starts: np.ndarray, iterations: int = 15
 ) -> tuple[np.ndarray, np.ndarray]:
     """The points for the targets `z` by Newton's method, and which of them were reached."""
-    targets = space.coordinates(space.exact.unwhiten(z))
-    points = _iterate(_damped_step, space, targets, starts, iterations)
+    points = approach(space, space.coordinates(space.exact.unwhiten(z)), starts, iterations)
     return points, distance(space.whiten(space.values(points)), z) < NEAR
+
+
+def approach(
+    space: CoordinateMap, coordinates: np.ndarray, starts: np.ndarray, iterations: int
+) -> np.ndarray:
+    """The same for targets in the variables' own units, which may lie outside the support."""
+    return _iterate(_damped_step, space, coordinates, starts, iterations)
 
 
 def walk(space: CoordinateMap, z: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

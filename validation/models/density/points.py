@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from closedform.triangular import norms
+from validation.draws import Arrays
 from validation.models.density.coordinates import CoordinateMap, NotComparable
 from validation.models.density.inversion import NEAR, distance, locate, walk
+from validation.models.density.probes import beyond_tails, distant_mass
 from validation.models.density.ratio import COARSE, DensityRatio, measure
 
 # In whitened units, which are standard deviations of a normal.
@@ -43,7 +45,7 @@ class Comparison:
     unreached: np.ndarray
 
 
-def compare_densities(space: CoordinateMap) -> Comparison:
+def compare_densities(space: CoordinateMap, tolerance: float, visited: Arrays | None) -> Comparison:
     """Measure the log ratio. Raises `NotComparable` if the model's map is not one-to-one."""
     rng = np.random.default_rng(0)
     z = _whitened_targets(space, rng)
@@ -65,11 +67,14 @@ def compare_densities(space: CoordinateMap) -> Comparison:
         return Comparison(measure(space, centre[None])[:0], typical[:0], sought, 0, z[~reached])
     _refuse_second_preimages(space, points, z[reached], rng)
 
-    probes = _probes(space, points, typical)
-    measured = measure(space, np.concatenate([points, probes]))
+    inner, outer = points[typical], points[~typical]
+    probes = np.vstack([beyond_tails(space, inner, outer), distant_mass(space, inner, visited)])
+    measured = measure(space, np.concatenate([points, probes]), tolerance)
     fine = measured.usable & (measured.error < COARSE)
-    flat = ~np.isfinite(measured.log_jacobian[len(points) :])
-    if len(np.unique(measured.orientation[fine])) > 1 or flat.any():
+    # A free variable's own transform is flat only where it underflows.
+    is_derived = any(space.model.variable(n) not in space.model.model.free_RVs for n in space.names)
+    is_flat = is_derived and not np.isfinite(measured.log_jacobian[len(points) :]).all()
+    if len(np.unique(measured.orientation[fine])) > 1 or is_flat:
         raise _many_to_one(space)
     typical = np.pad(typical, (0, len(probes)))
     return Comparison(measured, typical, sought, int(fine[: len(points)].sum()), z[~reached])
@@ -116,16 +121,6 @@ def _refuse_second_preimages(
     between = space.whiten(space.values(first + (second - first) / np.e))
     if (reached & ~(distance(between, z) < 10 * NEAR)).any():
         raise _many_to_one(space)
-
-
-def _probes(space: CoordinateMap, points: np.ndarray, typical: np.ndarray) -> np.ndarray:
-    """Points beyond the tail targets at which the model still has about as much density."""
-    logp = space.model.logp(points[typical])
-    middle = np.median(points[typical], axis=0)
-    probes = np.concatenate([middle + factor * (points[~typical] - middle) for factor in (1.5, 4)])
-    if not len(probes):
-        return probes
-    return probes[space.model.logp(probes) > np.min(logp[np.isfinite(logp)], initial=np.inf) - 3]
 
 
 def _many_to_one(space: CoordinateMap) -> NotComparable:

@@ -1,6 +1,6 @@
 """The log of the model's density over the exact one, with a bound on its rounding error."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -63,34 +63,48 @@ class DensityRatio:
     def __getitem__(self, rows: np.ndarray | slice) -> "DensityRatio":
         return DensityRatio(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def is_constant(self) -> bool:
-        """Does one number lie within the rounding error of every usable log ratio?"""
+    @property
+    def gap(self) -> float:
+        """How far apart the usable log ratios lie, beyond their rounding errors."""
         kept = self[self.usable]
         highest_floor = np.max(kept.log_ratio - kept.error, initial=-np.inf)
-        return bool(highest_floor <= np.min(kept.log_ratio + kept.error, initial=np.inf))
+        return max(highest_floor - np.min(kept.log_ratio + kept.error, initial=np.inf), 0.0)
 
 
-def measure(space: CoordinateMap, points: np.ndarray) -> DensityRatio:
-    """Evaluate both densities at `points`, once as they are and several times disturbed."""
-    rng = np.random.default_rng(0)
-    runs = [_run(space, points, None)] + [_run(space, points, rng) for _ in range(_DISTURBED_RUNS)]
-    model, log_jacobian, orientation, exact = np.stack(runs, axis=1)
+def measure_plainly(space: CoordinateMap, points: np.ndarray) -> DensityRatio:
+    """Evaluate both densities once. The errors cover only the last subtraction."""
+    model = space.model.logp(points)
+    log_jacobian, orientation, exact = _map_and_exact(space, points, None)
+    error = _EXACT_ERROR * (space.dim + np.abs([model, log_jacobian, exact]).sum(axis=0))
+    no = np.zeros(len(points), dtype=bool)
+    return DensityRatio(points, model, log_jacobian, orientation, exact, error, error, no, no)
+
+
+def measure(space: CoordinateMap, points: np.ndarray, tolerance: float = 0.0) -> DensityRatio:
+    """Evaluate both densities at `points`, once as they are and several times disturbed.
+
+    Log ratios that already agree to within `tolerance` need no bound on rounding to excuse them.
+    """
+    plain, rng = measure_plainly(space, points), np.random.default_rng(0)
+    if tolerance and plain.usable.all() and np.ptp(plain.log_ratio) <= tolerance:
+        return plain
+    logp = space.model.logp.unfolded
+    runs = [(logp(points, None), plain.log_jacobian, plain.orientation, plain.exact)]
+    runs += [
+        (logp(points, rng), *_map_and_exact(space, points, rng)) for _ in range(_DISTURBED_RUNS)
+    ]
+    model, log_jacobian, _, exact = np.stack(runs, axis=1)
     log_ratios = model - log_jacobian - exact
     changes = log_ratios[1:] - log_ratios[0]
-    model[0] = space.model.logp(points)
+    model[0] = plain.model
     finite = np.isfinite(changes).all(axis=0)
     shared = _median(changes[:, finite])[:, None]
     error = _bound(changes - shared)
-    error += _median(error[finite])
-    error += _EXACT_ERROR * (space.dim + np.abs([model[0], log_jacobian[0], exact[0]]).sum(axis=0))
+    error += _median(error[finite]) + plain.error
     steady_exact = _bound(exact[1:] - exact[0]) < COARSE
     steady_map = _bound(log_jacobian[1:] - log_jacobian[0]) < COARSE
-    return DensityRatio(
-        points=points,
-        model=model[0],
-        log_jacobian=log_jacobian[0],
-        orientation=orientation[0],
-        exact=exact[0],
+    return replace(
+        plain,
         error=error,
         total_error=error + _bound(shared),
         excluded=~np.isfinite(model).any(axis=0) & steady_exact,
@@ -98,12 +112,13 @@ def measure(space: CoordinateMap, points: np.ndarray) -> DensityRatio:
     )
 
 
-def _run(space: CoordinateMap, points: np.ndarray, rng: np.random.Generator | None) -> np.ndarray:
+def _map_and_exact(
+    space: CoordinateMap, points: np.ndarray, rng: np.random.Generator | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     jacobians = (space.jacobian(points[batch], rng) for batch in space.batches(len(points)))
     determinants = [signed_log_determinants(batch) for batch in jacobians]
     orientation, log_jacobian = np.broadcast_to(np.hstack(determinants), (2, len(points)))
-    exact = space.exact_logpdf(space.values(points, rng))
-    return np.stack([space.model.logp.unfolded(points, rng), log_jacobian, orientation, exact])
+    return log_jacobian, orientation, space.exact_logpdf(space.values(points, rng))
 
 
 def _bound(changes: np.ndarray) -> np.ndarray:
