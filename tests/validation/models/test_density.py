@@ -270,7 +270,7 @@ class TestConstant:
         _logprob.register(Misnormalised)(lambda op, values, *_, **__: np.log(factor) - values[0])
         with pm.Model() as model:
             transform = pm.distributions.transforms.log_exp_m1
-            _, rv = Misnormalised()(1.0, return_next_rng=True)
+            _, rv = Misnormalised()(1.0, rng=pt.random.shared_rng(seed=0), return_next_rng=True)
             model.register_rv(rv, "x", default_transform=transform, initval=1)
         assert failure(model, {"x": stats.expon()}, "support").findings[0].size == pytest.approx(
             factor

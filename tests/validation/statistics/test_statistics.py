@@ -104,10 +104,7 @@ def test_false_alarms_stay_under_the_level(name):
 
 @pytest.mark.slow
 def test_a_doubled_false_alarm_rate_would_show():
-    """At exactly the level this fails 1e-4 of the time, and at 1.4 times it, 99% of the time.
-
-    The true rate is about 0.7 of the level here, so twice that is caught.
-    """
+    """At exactly the level this fails 1e-4 of the time. With the rate doubled, 9 times in 10."""
     runs = settings()["independent, declared so"].runs(np.random.default_rng(5), 8000)
     fails = sum(compare(*run, false_alarm=0.05).verdict == "fail" for run in runs)
     assert fails <= stats.binom.isf(1e-4, 8000, 0.05)
