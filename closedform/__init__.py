@@ -26,6 +26,7 @@ from closedform.distributions import (
     StudentT,
     Wishart,
 )
+from closedform.distributions.from_scipy import as_distribution
 from closedform.inputs import InputError
 from closedform.posteriors import (
     GaussianPosterior,
@@ -69,6 +70,7 @@ __all__ = [
     "UnknownNoisePosterior",
     "Wishart",
     "advantage_experiment",
+    "as_distribution",
     "gaussian",
     "gaussian_classifier",
     "intercept_posterior",

@@ -5,6 +5,7 @@ the processor's cache, so that every NumPy call runs along many draws instead of
 """
 
 import math
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -132,3 +133,8 @@ def _one_at_a_time(function: Callable[[Array], Array], matrices: Array) -> Array
 def _cholesky_or_nan(matrix: Array) -> Array:
     upper, failed = lapack.dpotrf(matrix.T)
     return np.full_like(matrix, np.nan) if failed or np.trace(upper) == np.inf else upper.T
+
+
+def uniforms_from(x: np.ndarray) -> Array:
+    """Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them."""
+    return np.random.default_rng(zlib.crc32(x.tobytes())).random(x.shape)

@@ -53,10 +53,6 @@ class Density(Frozen, ABC):
         """Return each entry's standard deviation: inf if it diverges, nan if there is no mean."""
 
     @abstractmethod
-    def mode(self) -> Array:
-        """Return the point of highest density."""
-
-    @abstractmethod
     def _logpdf(self, x: Array) -> Array: ...
 
     @abstractmethod

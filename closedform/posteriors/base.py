@@ -15,14 +15,9 @@ from closedform.summaries import GaussianSummary, RegressionSummary
 class Joint(Frozen, ABC):
     """The base of the posteriors. Values are mappings from variable name to array."""
 
-    summary: GaussianSummary | RegressionSummary
     has_evidence: bool
     _log_normaliser: float
     _names: tuple[str, ...]
-
-    @abstractmethod
-    def mode(self) -> dict[str, Array]:
-        """Return the joint mode, which is not the mode of each marginal."""
 
     @abstractmethod
     def logpdf(self, values: Mapping[str, Any]) -> Array:
@@ -54,19 +49,12 @@ class Joint(Frozen, ABC):
         return {name: law.event_shape for name, law in self.marginals.items()}
 
     @property
-    def columns(self) -> Columns:
-        """The names of the data's columns."""
-        return self.summary.columns
-
-    @property
     def labels(self) -> dict[str, tuple[Columns, ...]]:
         """For each variable, the names along each of its axes, or None."""
-        return {name: (self.columns,) * len(shape) for name, shape in self.shapes.items()}
-
-    @property
-    def observation_count(self) -> int:
-        """How many numbers the likelihood observes."""
-        return self.summary.count
+        return {
+            name: (getattr(law, "columns", None),) * len(law.event_shape)
+            for name, law in self.marginals.items()
+        }
 
     @property
     def dim(self) -> int:
@@ -136,3 +124,27 @@ class Joint(Frozen, ABC):
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
+
+
+class Summarised(Joint):
+    """A posterior that depends on a table of data only through a summary."""
+
+    summary: GaussianSummary | RegressionSummary
+
+    @abstractmethod
+    def mode(self) -> dict[str, Array]:
+        """Return the joint mode, which is not the mode of each marginal."""
+
+    @property
+    def columns(self) -> Columns:
+        """The names of the data's columns."""
+        return self.summary.columns
+
+    @property
+    def labels(self) -> dict[str, tuple[Columns, ...]]:
+        return {name: (self.columns,) * len(shape) for name, shape in self.shapes.items()}
+
+    @property
+    def observation_count(self) -> int:
+        """How many numbers the likelihood observes."""
+        return self.summary.count

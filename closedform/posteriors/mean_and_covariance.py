@@ -18,7 +18,7 @@ from closedform.distributions.base import as_batch, nan_as_impossible
 from closedform.distributions.log_gamma import LOG_2PI, log_multigamma_ratio
 from closedform.distributions.roots import CovarianceRoot, FactorRoot
 from closedform.inputs import Array, InputError, as_count, cholesky_factor, reordered
-from closedform.posteriors.base import Joint
+from closedform.posteriors.base import Summarised
 from closedform.priors import ImproperGaussianPrior, NormalInverseWishart, gaussian_arguments
 from closedform.protocols import Size
 from closedform.summaries import GaussianSummary
@@ -50,7 +50,7 @@ def gaussian(X: Any, *, prior: str | NormalInverseWishart = "jeffreys") -> "Gaus
     return GaussianPosterior(*gaussian_arguments(X, prior))
 
 
-class GaussianPosterior(Joint):
+class GaussianPosterior(Summarised):
     """V ~ InverseWishart(scale, df) and m | V ~ Normal(loc, V / kappa). Made by `gaussian`.
 
     Attributes

@@ -24,7 +24,7 @@ from closedform.distributions.roots import (
 )
 from closedform.distributions.vector import Elliptical
 from closedform.inputs import Array, InputError, read_rows, row_labels
-from closedform.posteriors.base import Joint
+from closedform.posteriors.base import Summarised
 from closedform.priors import WeightPrior
 from closedform.summaries import RegressionSummary
 
@@ -105,7 +105,7 @@ def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
     return basis[np.argsort(order)], upper
 
 
-class Regression[Law: Elliptical](Joint):
+class Regression[Law: Elliptical](Summarised):
     """What the regressions share: the predictive is in the family of the weights' marginal."""
 
     w: Law

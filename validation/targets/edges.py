@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from closedform.batches import uniforms_from
 from validation.draws import Draws, pooled
 from validation.targets.rounding import grid_step, relative_precision
-from validation.targets.scipy_laws import uniforms_from
 from validation.targets.target import Coordinate, Target
 
 # A little above the smallest normal numbers, since a generator may scale what has underflowed.

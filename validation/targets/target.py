@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from closedform import InputError, Posterior
+from closedform import InputError, Posterior, as_distribution
 from closedform.inputs import Array
 from closedform.quoting import entry_label
 from validation.draws import AxisLabels, Draws
-from validation.targets.scipy_laws import as_law
 from validation.targets.whitening import Values, Whitening
 
 # Far enough to fail any test, and near enough that fourth powers fit single precision.
@@ -234,7 +233,10 @@ def _read(exact: Any) -> Target:
     if isinstance(exact, Posterior):
         parts = [Whitening.of(exact)]
     elif isinstance(exact, Mapping) and exact:
-        parts = [Whitening.of_variable(name, as_law(name, law)) for name, law in exact.items()]
+        parts = [
+            Whitening.of_variable(name, as_distribution(law, f"exact[{name!r}]"))
+            for name, law in exact.items()
+        ]
     else:
         raise InputError(
             "exact must be a closedform posterior, a validation.Whitening, a Problem, or a mapping "
@@ -242,7 +244,7 @@ def _read(exact: Any) -> Target:
             f"{type(exact).__name__}."
         )
     marginals = {
-        n: as_law(n, part.marginals[n])
+        n: as_distribution(part.marginals[n], f"The marginal of {n}")
         for part in parts
         for n in part.shapes
         if n in part.marginals

@@ -1,6 +1,5 @@
 """SciPy's distributions, in the form of ours."""
 
-import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,36 +8,41 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-import closedform
-from closedform import InputError
-from closedform.inputs import Array
+from closedform.batches import uniforms_from
+from closedform.distributions.vector import MultivariateNormal, MultivariateT
+from closedform.distributions.wishart import InverseWishart, Wishart
+from closedform.inputs import Array, InputError
+from closedform.protocols import Distribution
 
 # SciPy's two interfaces name the same functions differently.
 _NEWER_NAMES = {"sf": "ccdf", "ppf": "icdf", "isf": "iccdf", "var": "variance"}
 
 
-def as_law(name: str, law: Any) -> Any:
-    """A `closedform.Distribution` as it is, or a frozen SciPy distribution as one."""
-    if isinstance(law, closedform.Distribution):
+def as_distribution(law: Any, name: str = "law") -> Any:
+    """Return a `Distribution` as it is, or a SciPy distribution with its parameters as one.
+
+    `name` is what to call it in a message.
+    """
+    if isinstance(law, Distribution):
         return law
     if hasattr(law, "xk"):  # `rv_discrete(values=...)` has no parameter left to freeze.
         law = law()
     if hasattr(law, "icdf") or (hasattr(law, "ppf") and hasattr(law, "dist")):
         median = UnivariateLaw(law).quantile(0.5)
         if not median.size or np.isnan(median).any():
-            raise InputError(f"exact[{name!r}] has invalid parameters: its median is {median}.")
+            raise InputError(f"{name} has invalid parameters: its median is {median}.")
         return UnivariateLaw(law)
     match type(law).__name__:
         case "multivariate_normal_frozen":
-            return closedform.MultivariateNormal(loc=law.mean, cov=law.cov)
+            return MultivariateNormal(loc=law.mean, cov=law.cov)
         case "multivariate_t_frozen":
-            return closedform.MultivariateT(loc=law.loc, shape=law.shape, df=law.df)
+            return MultivariateT(loc=law.loc, shape=law.shape, df=law.df)
         case "invwishart_frozen":
-            return closedform.InverseWishart(scale=law.scale, df=law.df)
+            return InverseWishart(scale=law.scale, df=law.df)
         case "wishart_frozen":
-            return closedform.Wishart(scale=law.scale, df=law.df)
+            return Wishart(scale=law.scale, df=law.df)
     raise InputError(
-        f"exact[{name!r}] is a {type(law).__name__}. Give a closedform distribution, or a SciPy "
+        f"{name} is a {type(law).__name__}. Give a closedform distribution, or a SciPy "
         "one with its parameters, such as scipy.stats.beta(3, 9): univariate, multivariate_normal, "
         "multivariate_t, wishart or invwishart. For any other law, use validation.Whitening."
     )
@@ -136,8 +140,3 @@ class UnivariateLaw:
         z = z.reshape(*z.shape[:-1], *self.event_shape)
         tail = special.ndtr(-np.abs(z))
         return np.where(z < 0, self.quantile(tail), self._call("isf", tail))
-
-
-def uniforms_from(x: NDArray[Any]) -> Array:
-    """Seeded by the draws: a verdict repeats, and the stream cannot be the one that made them."""
-    return np.random.default_rng(zlib.crc32(x.tobytes())).random(x.shape)
