@@ -117,11 +117,14 @@ def _judge(
         margin = float(special.stdtrit(df, 0.975)) * error
         interval = (bias - margin, bias + margin)
         message = f"The log evidence is off by {with_interval(bias, interval)}."
-        unseen = _unseen_share(errors, false_alarm)
-        if bias < 0 and special.stdtr(df, unseen / lower_error - scores[1]) > false_alarm / 6:
-            advice = "A rare high estimate could make up for that. Make more runs."
+        unseen = _unseen_share(-np.sign(bias) * errors, false_alarm)
+        score = max(scores) - unseen / (error if bias > 0 else lower_error)
+        if special.stdtr(df, -score) > false_alarm / 6:
+            advice = "A rare estimate on the other side could make up for that. Make more runs."
             return replace(report, summary=f"{message} {advice}")
-        return _failed(report, message, size=bias, interval=interval, p_value=p_value)
+        failed = _failed(report, message, size=bias, interval=interval, p_value=p_value)
+        cause = "A constant is wrong, or no run found a mode or spike that holds the rest of Z."
+        return replace(failed, likely_cause=cause if bias < 0 else None)
 
     if np.unique_counts(errors).counts.min() > 1:
         reason = f"Only {count} of the {len(errors)} estimates differ. Give each run its own seed."
@@ -145,7 +148,7 @@ def _judge(
 
 
 def _unseen_share(errors: NDArray[np.float64], false_alarm: float) -> float:
-    """How much of Z may lie in high estimates that are too rare to have turned up yet.
+    """How much of the mean may lie in high errors that are too rare to have turned up yet.
 
     Estimates with a chance of up to log(1 / level) / runs can all be absent. They are taken to be
     higher if the others lean that way, or are too few to show it. The form is tuned by simulation.

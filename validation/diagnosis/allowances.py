@@ -4,6 +4,7 @@ A rejected test keeps a run from passing. It fails the run only if it survives a
 each innocent cause that the draws point to.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -29,13 +30,23 @@ from validation.statistics.scores import Scores, Series, mean_square
 # Antithetic draws are worth at least half as many independent ones, and quasi-random ones about
 # as many. So each draw is taken to have this many copies.
 _PATTERN_COPIES = 2
-# The next four are tuned by simulation: `verdict_false_alarms`.
+# The rest are tuned by simulation: `verdict_false_alarms`.
 # Squares whose slowest variation has under this share of their variance are stratified.
 _STRATIFIED_TIME, _SLOWEST_DF = 0.25, 15
-# One chain of discrete draws may have been resampled from a pool that is worth this few.
-_SMALLEST_POOL = 100
+# One chain of discrete draws may have been resampled from a pool that is worth this few, or if
+# it is long, from one that gave each draw this many copies.
+_SMALLEST_POOL, _MOST_COPIES = 100, 40
 # The spread of a few chain means can be low by chance, so it counts this many times over.
 _BETWEEN_CHAIN_MARGIN = 3
+# Chains keep in step by chance if their product is this many times slower than they are.
+_PERIODIC_TIME = 4
+# A proposal is too narrow if this many of the outermost draws are this many times too heavy.
+_OUTERMOST, _HEAVY = 8, 1.7
+
+_NARROW_PROPOSAL = Reason(
+    "The draws differ from the exact law, but their weights grow towards a tail that they have not "
+    "reached, so right weights could give them too. Use a proposal with heavier tails."
+)
 
 
 class Proof(NamedTuple):
@@ -56,6 +67,8 @@ def prove_faults(analysis: Analysis) -> Proof:
     if slow := slow_coordinates(steady) + _rare_values(analysis) if is_chain else []:
         bias = float(np.linalg.norm([coordinate.bias for coordinate in slow]))
         scores, reason, level = replace(scores, bias=bias), _slowness(analysis, slow), level / 2
+    if unreached := _beyond_heavy_draws(analysis.scores):
+        scores, reason = replace(scores, bias=math.hypot(scores.bias, unreached)), _NARROW_PROPOSAL
     mixing = measure_mixing(scores, cautious=True)
     careful = replace(analysis, scores=scores, mixing=mixing, false_alarm=level)
     findings = missing_ranges(careful)
@@ -65,7 +78,7 @@ def prove_faults(analysis: Analysis) -> Proof:
 
 
 def _pattern(analysis: Analysis, steady: Series) -> tuple[Scores, Reason] | None:
-    """Antithetic or quasi-random draws. Chains that share random numbers get no allowance."""
+    """Antithetic, quasi-random or periodic draws. Shared random numbers get no allowance."""
     scores = analysis.scores
     if scores.kind == "particles" or scores.weights is not None:
         return None
@@ -73,7 +86,8 @@ def _pattern(analysis: Analysis, steady: Series) -> tuple[Scores, Reason] | None
     mirrored = any(-means.min() > 2 * max(means.max(), 0.1) for means in pairs)
     few = scores.z[scores.unrelated][:8]
     stratified = _slowest_time(scores, square(few), _SLOWEST_DF) < _STRATIFIED_TIME
-    if not (mirrored or stratified or find_recurrence(steady[:8, :1]) is not None):
+    periodic = _product_time(steady[:64]) > _PERIODIC_TIME * analysis.outcomes.times.max()
+    if not (mirrored or stratified or periodic or find_recurrence(steady[:8, :1]) is not None):
         return None
     reason = Reason(f"The draws follow a pattern, so their error cannot be estimated. {PATTERNED}")
     return replace(_with_copies(scores, _PATTERN_COPIES), is_paired=True), reason
@@ -88,7 +102,7 @@ def _pool(analysis: Analysis, steady: Series) -> tuple[Scores, Reason] | None:
     lag_one = (centred[..., 1:] * centred[..., :-1]).mean(axis=(1, 2))
     if (np.abs(lag_one) > 4 * scores.size**-0.5 * mean_square(centred)).any():
         return None
-    copies = length / _SMALLEST_POOL
+    copies = min(length / _SMALLEST_POOL, _MOST_COPIES)
     if chains > 1:
         series = np.concatenate([identity(scores.z), square(scores.z)])
         margin = 1 + (_BETWEEN_CHAIN_MARGIN - 1) * 3 / (chains - 1)
@@ -98,6 +112,28 @@ def _pool(analysis: Analysis, steady: Series) -> tuple[Scores, Reason] | None:
         "leaves no trace in discrete draws. If they are independent, pass Draws(..., "
         "kind='independent'). If they were resampled, pass the pool with its log_weights."
     )
+
+
+def _beyond_heavy_draws(scores: Scores) -> float:
+    """The bias that is owed to tails which lie beyond the heaviest, or most copied, draws."""
+    if scores.weights is None and scores.copies is None:
+        return 0.0
+    loads = np.ravel(1 if scores.weights is None else scores.weights) * np.ones(scores.size)
+    loads *= 1 + np.ravel(0 if scores.copies is None else scores.copies)
+    z, loads = scores.z.reshape(len(scores.z), -1)[:, loads > 0], loads[loads > 0]
+    masses = [0.0]
+    for outwards in (z, -z):
+        outermost = np.argsort(outwards, axis=1)[:, -_OUTERMOST:]
+        is_heavy = loads[outermost].mean(axis=1) > _HEAVY * np.median(loads)
+        masses.append(special.ndtr(-outwards.max(axis=1)[is_heavy]).max(initial=0))
+    # As for a slow level; see `SlowCoordinate`.
+    return float(np.sqrt(sum(masses)))
+
+
+def _product_time(series: Series) -> float:
+    """The autocorrelation time of two chains' product, which is the sum of squared correlations."""
+    power = np.abs(np.fft.fft(series - series.mean(axis=2, keepdims=True))).astype(float) ** 2
+    return float(((power**2).mean(axis=(1, 2)) / 2 / (power.mean(axis=(1, 2)) ** 2 + 1e-30)).max())
 
 
 def _slowest_time(scores: Scores, series: Series, df: int) -> float:

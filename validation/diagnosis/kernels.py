@@ -58,7 +58,10 @@ def memory_of_start(target: Target, start: Values, end: Values) -> float:
     before, after = target.scores(start), target.scores(end)
     pairs = [(before, after), (before**2, after**2)]
     for name in filter(target.is_discrete, target.shapes):
-        entries = zip(*(x[name].reshape(len(before), -1).T for x in (start, end)), strict=True)
+        entries = [*zip(*(x[name].reshape(len(before), -1).T for x in (start, end)), strict=True)]
+        # Moves of two keep a parity, and so reach only half the states.
+        totals = [x[name].reshape(len(before), -1).sum(axis=1) for x in (start, end)]
+        entries += [(a % 2, b % 2) for a, b in [*entries, totals]]
         pairs += [(a, b) for a, b in entries if (a != np.median(a)).sum() >= FEWEST_CHAINS]
     still = [(start[name] == end[name]).reshape(len(before), -1).all(axis=1) for name in start]
     frozen = np.logical_and.reduce(still).mean()

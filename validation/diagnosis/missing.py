@@ -42,6 +42,13 @@ def _empty_range(analysis: Analysis, widest: np.ndarray) -> Finding | None:
         return None
     coordinate, mass = analysis.coordinates[row], float(high[row] - low[row])
     law = analysis.target.marginal(coordinate) if row < len(natural) else None
+    if law is not None and getattr(law, "discrete", False):
+        # The random part of a score leaves gaps too, within the values that were drawn.
+        first, last = law.quantile([max(low[row], 1e-300), min(high[row], 1 - 1e-16)])
+        below = law.cdf(first) if low[row] > 0 else 0
+        mass = float((law.cdf(last) - np.exp(law.logpdf(last)) if high[row] < 1 else 1) - below)
+        if mass < (high[row] - low[row]) / 2:
+            return None
     where = describe_range(coordinate.name, law, float(low[row]), float(high[row]))
     message = f"No draw has {where}, which holds {100 * mass:.2g}% of the probability."
     return Finding(

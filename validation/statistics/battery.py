@@ -118,7 +118,7 @@ def run_battery(scores: Scores, mixing: Mixing, tolerance: float = 0.0) -> Outco
     def test(sample: _Sample, scores: Scores = scores, df: int = df, least: float = 0) -> Outcome:
         # The degrees of freedom were chosen from these draws, and with few coordinates chance has
         # more say in that choice. The discount is tuned by simulation: `verdict_false_alarms`.
-        discounted = max(df / (1 + mixing.is_cautious / len(scores.z) ** 2), min(df, 5))
+        discounted = max(df / (1 + 1 / mixing.slow_count**2), min(df, 5))
         key = sample.family.kind, sample.family.pooled
         return _test(sample, scores, discounted, share[key], tolerance, least)
 

@@ -72,7 +72,7 @@ def choose_df(
     variances: list[NDArray[np.float64]],
     size: int,
     unrelated: slice,
-    cautious: bool,
+    slow_count: float,
 ) -> int:
     """The most degrees of freedom over which every series' spectrum is still flat.
 
@@ -89,8 +89,8 @@ def choose_df(
         The number of draws that the spectra come from.
     unrelated
         The series in each group that are independent, and so add up as evidence.
-    cautious
-        Whether to allow for a slow component that few series are too few to show.
+    slow_count
+        See `Mixing`.
     """
     df = groups[0].df
     choices = np.unique(np.searchsorted(df, 2 ** np.arange(2, 11) - 1).clip(max=len(df) - 1))
@@ -100,9 +100,8 @@ def choose_df(
     ]
     df = df[choices]
     slowest = np.concatenate(times).max(axis=0)
-    guarded = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * len(variances[0]) ** 2)
-    most = guarded if cautious else MOST_DF
-    least_level = _LEAST_LEVEL if guarded < MOST_DF else 0
+    most = min(MOST_DF, _MOST_DF_OF_ONE_SERIES * slow_count**2)
+    least_level = _LEAST_LEVEL if min(len(variances[0]), slow_count) < 2.5 else 0
     chosen = 0
     for choice in range(1, len(df)):
         if df[choice] > min(most, size / slowest[choice] / EFFECTIVE_DRAWS_PER_DF):

@@ -25,8 +25,9 @@ class Mixing:
     ----------
     df
         The degrees of freedom of its variance estimates.
-    is_cautious
-        Whether they allow for a slow component that did not show. A fail must rest on such.
+    slow_count
+        About how many coordinates are as slow as the slowest. The fewer, the more say chance has
+        in `df`, which a fail must allow for. Infinite if no such caution was asked for.
     rhat
         For each coordinate, the larger split R-hat (Gelman and others, 2013) of it and of its
         square. None where the order of the draws means nothing.
@@ -37,7 +38,7 @@ class Mixing:
     """
 
     df: int
-    is_cautious: bool = False
+    slow_count: float = np.inf
     rhat: NDArray[np.float64] | None = None
     disagreeing: int | None = None
     measured: Mapping[Fault, NDArray[np.float64]] = field(default_factory=dict)
@@ -63,7 +64,8 @@ def measure_mixing(scores: Scores, *, cautious: bool = False) -> Mixing:
         rhats.append(np.concatenate(rhat))
     apart = chains > 1 and scores.kind == "chains"
     size = length if scores.kind == "ensemble" else scores.size
-    df = choose_df(spectra, variances, size, scores.unrelated, cautious)
+    slow_count = _slow_count(scores.z[scores.unrelated]) if cautious else np.inf
+    df = choose_df(spectra, variances, size, scores.unrelated, slow_count)
     measured = {
         kind: with_time(variance, estimate.at(df), scores.size)
         for kind, variance, estimate in zip(
@@ -72,11 +74,18 @@ def measure_mixing(scores: Scores, *, cautious: bool = False) -> Mixing:
     }
     return Mixing(
         df=df,
-        is_cautious=cautious,
+        slow_count=slow_count,
         measured=measured if scores.copies is None else {},
         rhat=np.maximum(*rhats),
         disagreeing=_disagreeing(spectra) if apart else None,
     )
+
+
+def _slow_count(z: Series) -> float:
+    """The participation ratio of the times that the mean squared jumps give."""
+    jumps = [mean_square(np.diff(x)) / np.maximum(x.var(axis=(1, 2)), 1e-30) for x in in_chunks(z)]
+    times = 1 / np.clip(np.concatenate(jumps), 1e-9, 2)
+    return float(times.sum() ** 2 / (times @ times))
 
 
 def _split_rhat(residuals: Series, variance: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -15,6 +15,7 @@ _KEY_COLUMNS = 8
 _SHORTEST_LAG = 100
 # A series that seldom moves has a few matches by chance, however small their mean.
 _CHANCE_MATCHES = 48
+_LONG_CYCLE = 200
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ def find_repeats(arrays: Iterable[NDArray[Any]], adjacent: bool = False) -> Repe
         windows = _mix(windows[:-width]) + windows[width:]
     _, first, window = np.unique(windows, return_index=True, return_inverse=True)
     again = np.flatnonzero(first[window] != np.arange(len(windows)))
+    # A flip at every step makes a short cycle for as long as the other moves are rejected.
+    is_cycle = again - first[window[again]] < 16
+    if not (again[_LONG_CYCLE:] - again[:-_LONG_CYCLE] == _LONG_CYCLE).any():
+        again = again[~is_cycle]
     if not len(again):
         return Repeats(copies, long_stay=long_stay)
     origin, duplicate = int(starts[first[window[again[0]]]]), int(starts[again[0]])

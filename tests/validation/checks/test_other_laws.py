@@ -82,6 +82,19 @@ class TestUndeservedPasses:
         x = stats.cauchy.ppf(0.04 + 0.92 * special.ndtr(z))
         assert judge(x, stats.cauchy()).verdict == "fail"
 
+    def test_a_gross_error_in_one_long_discrete_chain(self, rng):
+        assert judge(rng.poisson(3.5, 100_000), stats.poisson(3)).verdict == "fail"
+
+    def test_a_kernel_that_keeps_a_parity(self):
+        law = stats.poisson(4)
+
+        def step(state, rng):
+            moved = state["k"] + rng.choice([-2, 2], len(state["k"]))
+            accepted = rng.random(len(moved)) * law.pmf(state["k"]) < law.pmf(moved)
+            return {"k": np.where(accepted, moved, state["k"])}
+
+        assert check_kernel(step, {"k": law}, steps=31, vectorized=True, seed=1).verdict != "pass"
+
     def test_a_kernel_that_leaves_a_small_mode(self):
         def step(state, rng):
             return {"x": rng.standard_normal(len(state["x"]))}
@@ -109,6 +122,24 @@ class TestFalseFails:
     )
     def test_rare_excursions(self, rng, law, sampler):
         assert_rare("fail", [judge(x, law) for x in runs(law, sampler, rng, 100, 1000)], 0.001)
+
+    def test_chains_that_alternate(self, rng):
+        def flips():
+            x = [rng.random(4) < 0.497]
+            for u in rng.random((999, 4)):
+                x.append(~x[-1] & (u < 0.497 / 0.503))
+            return np.transpose(x)
+
+        assert_rare("fail", [judge(flips(), stats.bernoulli(0.497)) for _ in range(20)], 0.001)
+
+    def test_a_proposal_that_is_too_narrow(self, rng):
+        law, proposal = stats.gamma(0.35), stats.expon()
+
+        def resampled():
+            pool = proposal.rvs(20_000, random_state=rng)
+            return rng.choice(pool, 2000, p=special.softmax(law.logpdf(pool) + pool))
+
+        assert_rare("fail", [judge(resampled(), law) for _ in range(60)], 0.001)
 
     def test_resampled_discrete_draws(self, rng):
         law, proposal = stats.binom(10, 0.3), stats.binom(10, 0.5)
