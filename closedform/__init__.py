@@ -40,8 +40,17 @@ from closedform.posteriors import (
     linear_regression_unknown_noise,
     maximize_evidence,
 )
+from closedform.posteriors.conditional import conditionally_gaussian
+from closedform.posteriors.finite import probability_table
+from closedform.posteriors.gaussian_process import gaussian_process
+from closedform.posteriors.hierarchical import (
+    hierarchical_regression,
+    linear_regression_with_priors,
+)
+from closedform.posteriors.quadrature import QuadraturePosterior
 from closedform.priors import NormalInverseGamma, NormalInverseWishart
 from closedform.protocols import Distribution, Posterior
+from closedform.quadrature.integrand import Uncertified
 from closedform.summaries import GaussianSummary, RegressionSummary
 
 __all__ = [
@@ -69,6 +78,13 @@ __all__ = [
     "Table",
     "UnknownNoisePosterior",
     "Wishart",
+    "QuadraturePosterior",
+    "Uncertified",
+    "conditionally_gaussian",
+    "probability_table",
+    "gaussian_process",
+    "hierarchical_regression",
+    "linear_regression_with_priors",
     "advantage_experiment",
     "as_distribution",
     "gaussian",

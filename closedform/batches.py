@@ -62,6 +62,11 @@ def draw_batches(
     )
 
 
+def standard_normals(size: Size, dim: int, rng: Any) -> Array:
+    """Draw the input of an `unwhiten`, shaped ``size + (dim,)``."""
+    return draw_batches(lambda rng, count: rng.standard_normal((dim, count)), size, rng, dim)
+
+
 def _gather(on_block: Callable[[slice], Any], batch: tuple[int, ...], step: int) -> Any:
     # Whole multiples keep each row of a block aligned for the processor's vector instructions.
     step = min(_MOST_DRAWS, _FEWEST_DRAWS * max(1, step // _FEWEST_DRAWS))

@@ -1,7 +1,20 @@
 """The same models in PyMC: prior times likelihood, with no use of the exact answers."""
 
 from pymc_models.distributions.inverse_wishart import InverseWishart
+from pymc_models.hierarchical import (
+    gaussian_process,
+    hierarchical_regression,
+    linear_regression_with_priors,
+)
 from pymc_models.mean_and_covariance import gaussian
 from pymc_models.regression import linear_regression, linear_regression_unknown_noise
 
-__all__ = ["InverseWishart", "gaussian", "linear_regression", "linear_regression_unknown_noise"]
+__all__ = [
+    "InverseWishart",
+    "gaussian",
+    "gaussian_process",
+    "hierarchical_regression",
+    "linear_regression_with_priors",
+    "linear_regression",
+    "linear_regression_unknown_noise",
+]

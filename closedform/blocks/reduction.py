@@ -1,0 +1,104 @@
+"""Reduces the data of a regression to the rows of a `LinearBlock`, once for all hyperparameters."""
+
+import numpy as np
+from scipy import sparse
+
+from closedform import triangular
+from closedform.blocks.linear import Entries, LinearBlock, Rows
+from closedform.distributions.log_gamma import LOG_2PI
+from closedform.inputs import Array, InputError, describe_columns
+from closedform.priors.hierarchical import HierarchicalModel, RegressionModel, Weights
+from closedform.priors.scales import Scale
+from closedform.summaries import RegressionSummary
+
+# A column that keeps less than this share of its length within a group holds only rounding.
+_DEPENDENT = 1e-13
+
+
+def regression_block(model: RegressionModel) -> LinearBlock:
+    """Rotate the weights that share a scale, so that each is a group of its own."""
+    summary, weights = model.summary(), model.weights
+    _require_determined(summary, weights)
+    is_rotated = weights.is_shrunk if weights.shrinkage else np.isfinite(weights.sds)
+    rotated, others = np.flatnonzero(is_rotated), np.flatnonzero(~is_rotated)
+    units = np.ones(len(rotated)) if weights.shrinkage else weights.sds[rotated]
+    target = summary.target - summary.factor @ weights.means
+    rest = np.column_stack([summary.factor[:, others], target])
+    left, values, right = np.linalg.svd(summary.factor[:, rotated] * units)
+    rest, rank = left.T @ rest, len(values)
+    grouped = np.zeros((1, len(others) + 2, len(rotated)))
+    grouped[0, 0, :rank], grouped[0, 1:, :rank] = values, rest[:rank].T
+    residual = np.r_[np.zeros(len(others)), summary.residual_norm]
+    order = np.r_[others, rotated]
+    place = sparse.eye_array(len(order), format="csr")[:, order]
+    keep = sparse.eye_array(len(others))
+    entries = Entries(
+        variables={"w": (len(order), summary.columns)},
+        offset=weights.means,
+        forward=place @ sparse.block_diag([keep, units[:, None] * right.T], format="csr"),
+        backward=sparse.block_diag([keep, right / units], format="csr") @ place.T,
+        log_det=float(np.log(units).sum()),
+        order=order,
+    )
+    rows = _rows(model, grouped, np.vstack([rest[rank:], residual]), weights.sds[others])
+    return LinearBlock(rows, entries, model.noise, (weights.shrinkage or Scale(fixed=1.0),))
+
+
+def hierarchical_block(model: HierarchicalModel) -> LinearBlock:
+    """Gram-Schmidt within every group at once, twice over to keep the digits."""
+    regression, group, varying = model.regression, model.group, model.varying
+    X, t = regression.scaled_rows()
+    weights, (k, q, groups) = regression.weights, (len(varying), X.shape[1], model.group_count)
+    if np.isinf(weights.sds).any():
+        _require_determined(regression.summary(), weights)
+    columns = np.vstack([X.T[varying], X.T, t - X @ weights.means])
+    membership = sparse.csr_array((np.ones(len(t)), (group, range(len(t)))), (groups, len(t)))
+    grouped, lengths = np.zeros((k, k + q + 1, groups)), np.sqrt(membership @ columns[:k].T ** 2)
+    for a in range(k):
+        length = np.sqrt(membership @ columns[a] ** 2)
+        grouped[a, a] = length * (length > _DEPENDENT * lengths[:, a])
+        unit = columns[a] / np.where(grouped[a, a] > 0, length, np.inf)[group]
+        for _ in range(2):
+            parts = (membership @ (columns[a + 1 :] * unit).T).T
+            grouped[a, a + 1 :] += parts
+            columns[a + 1 :] -= parts[:, group] * unit
+    # What is left of these is rounding, which a tiny σ would magnify.
+    rank = np.count_nonzero(grouped[range(k), range(k)], axis=0)
+    columns[:, (np.bincount(group, minlength=groups) <= rank)[group]] = 0
+    columns[k + np.array(varying)] = 0
+
+    size = q + k * groups
+    means = sparse.csr_array(
+        (np.ones(k * groups), (range(q, size), np.repeat(varying, groups))), (size, size)
+    )
+    identity = sparse.eye_array(size, format="csr")
+    variables = {"w": (q, regression.columns)}
+    variables |= dict.fromkeys(model.effect_names, (groups, model.group_labels))
+    offset = np.r_[weights.means, weights.means[varying].repeat(groups)]
+    entries = Entries(variables, offset, identity + means, identity - means, 0.0, np.arange(size))
+    rows = _rows(regression, grouped, columns[k:].T, weights.sds)
+    return LinearBlock(rows, entries, regression.noise, model.scales)
+
+
+def _rows(model: RegressionModel, grouped: Array, shared: Array, sds: Array) -> Rows:
+    is_proper = np.isfinite(sds)
+    prior = np.column_stack([np.diag(1 / sds), np.zeros(len(sds))])[is_proper]
+    constant = np.count_nonzero(~is_proper) / 2 * LOG_2PI - np.log(sds[is_proper]).sum()
+    if model.row_sds is not None:
+        constant -= np.log(model.row_sds).sum()
+    shared = triangular.padded(triangular.upper_factor(shared))
+    return Rows(grouped, shared, prior, model.row_count, float(constant))
+
+
+def _require_determined(summary: RegressionSummary, weights: Weights) -> None:
+    flat = np.flatnonzero(np.isinf(weights.sds))
+    if not len(flat):
+        return
+    factor = triangular.padded(triangular.upper_factor(summary.factor[:, flat]))
+    noise = triangular.FACTOR_NOISE * triangular.norms(factor)
+    if dependent := triangular.dependent_columns(factor, noise):
+        raise InputError(
+            f"The data do not determine the weights of "
+            f"{describe_columns(flat[dependent], summary.columns)}, whose prior is flat. Drop a "
+            "collinear column, or give it a finite prior_sd."
+        )

@@ -1,0 +1,74 @@
+"""A continuous hyperparameter, and the map from its support to the real line."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from closedform.inputs import Array
+
+# The largest u whose x can still be squared.
+LIMIT = 300.0
+
+
+class Axis(NamedTuple):
+    """A continuous hyperparameter x, and its unbounded form u: a log, a logit or an asinh.
+
+    Attributes
+    ----------
+    prior
+        A scalar distribution, or None for the improper one that is flat above zero.
+    typical
+        A value that the data suggest, around which modes are sought too.
+    centre, width
+        The prior's, which give the asinh its units.
+    """
+
+    name: str
+    prior: Any
+    low: float
+    high: float
+    typical: float | None = None
+    centre: float = 0.0
+    width: float = 1.0
+
+    def to_line(self, x: Array) -> Array:
+        """NaN or infinite outside the support."""
+        if math.isinf(self.low):
+            is_free = math.isinf(self.high)
+            return np.arcsinh((x - self.centre) / self.width) if is_free else -np.log(self.high - x)
+        return np.log(x - self.low) - (0 if math.isinf(self.high) else np.log(self.high - x))
+
+    def from_line(self, u: Array) -> Array:
+        if math.isinf(self.low):
+            is_free = math.isinf(self.high)
+            x = self.centre + self.width * np.sinh(u) if is_free else self.high - np.exp(-u)
+        else:
+            width = self.high - self.low
+            x = self.low + (np.exp(u) if math.isinf(width) else width * special.expit(u))
+        return np.clip(x, math.nextafter(self.low, math.inf), math.nextafter(self.high, -math.inf))
+
+    def log_slope(self, u: Array) -> Array:
+        """Return log dx/du."""
+        if math.isinf(self.low):
+            return np.log(self.width * np.cosh(u)) if math.isinf(self.high) else -u
+        if math.isinf(self.high):
+            return u
+        return math.log(self.high - self.low) + special.log_expit(u) + special.log_expit(-u)
+
+    def log_prior(self, x: Array) -> Array:
+        return np.where(x > 0, 0.0, -np.inf) if self.prior is None else self.prior.logpdf(x)
+
+    def scan(self, count: int) -> Array:
+        """Return about `count` values of u: half across the prior, and half around the data."""
+        levels = special.ndtr(np.linspace(-4, 4, count // 2))
+        across = np.zeros(1) if self.prior is None else self.to_line(self.prior.quantile(levels))
+        across = across[np.abs(across) < LIMIT]
+        ladder = np.linspace(-1, 1, count // 2)
+        if self.typical is not None and self.low < self.typical < self.high:
+            around = self.to_line(np.array(self.typical)) - 2 + 5 * ladder
+        else:
+            middle = np.median(across)
+            around = middle + 8 * np.median(np.abs(across - middle)) * ladder**3
+        return np.unique(np.r_[across, around].clip(-LIMIT, LIMIT))

@@ -1,0 +1,103 @@
+"""Marginal laws from a grid: a hyperparameter's own, and a Gaussian entry's mixture of normals."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform.distributions.mixtures import Mixture, certified_moments
+from closedform.distributions.scalar import Scalar
+from closedform.inputs import Array
+from closedform.quadrature.axes import Axis
+from closedform.quadrature.grid import Grid
+from closedform.quadrature.integrand import Hyperparameters, Integrand, Uncertified, in_chunks
+from closedform.quadrature.refinement import FARTHEST_SCORE, is_affordable
+from closedform.quadrature.search import DEPTH
+
+type Moments = Callable[[Hyperparameters], Array]
+"""The conditional means and standard deviations of some entries, shaped (2, entry, n)."""
+
+_MOST_COMPONENT_ENTRIES = 30_000_000
+
+
+class GridMarginal(Scalar):
+    """The marginal posterior of one continuous hyperparameter.
+
+    Its density is given as zero where it is some 40 nats below its peak.
+    """
+
+    _axis: Axis
+    _grid: Grid
+
+    def __init__(self, axis: Axis, grid: Grid) -> None:
+        self._set(_axis=axis, _grid=grid)
+
+    def mean(self) -> Array:
+        return self._moments()[0]
+
+    def sd(self) -> Array:
+        return self._moments()[1]
+
+    def _moments(self) -> Array:
+        weights = self._grid.weights[0]
+        x = self._axis.from_line(self._grid.nodes[0][None])
+        return certified_moments(weights, x, np.zeros_like(x))[:, 0]
+
+    def _in_support(self, x: Array) -> NDArray[np.bool_]:
+        return np.isfinite(x) & (x >= self._axis.low) & (x <= self._axis.high)
+
+    def _logpdf(self, x: Array) -> Array:
+        u = self._axis.to_line(x)
+        logs = self._grid.log_density(np.zeros(len(x), int), np.nan_to_num(u)[None])
+        return np.where(np.isfinite(u), logs - self._axis.log_slope(u), -np.inf)
+
+    def _whiten(self, x: Array) -> Array:
+        u = self._axis.to_line(x)[None]
+        z = self._grid.whiten(np.zeros(len(x), int), np.nan_to_num(u))
+        return np.where(np.isfinite(u), z, u)
+
+    def _unwhiten(self, z: Array) -> Array:
+        x = self._axis.from_line(self._grid.unwhiten(np.zeros(z.shape[1], int), np.nan_to_num(z)))
+        ends = [self._axis.low, self._axis.high, np.nan]
+        return np.select([np.isneginf(z), np.isposinf(z), np.isnan(z)], ends, x)[0]
+
+    def _draw(self, rng: np.random.Generator, count: int) -> Array:
+        return self._unwhiten(rng.standard_normal((1, count)))
+
+    def __repr__(self) -> str:
+        return self._describe(mean=float(self.mean()), sd=float(self.sd()))
+
+
+def mixture_of(
+    moments: Moments, size: int, integrand: Integrand, grid: Grid, allowed: float
+) -> Mixture:
+    """Mix `size` Gaussian entries over the hyperparameters, on ever finer grids until two agree.
+
+    A sum needs far fewer nodes than the interpolation for which `grid` was made.
+    """
+    factor = 0.25
+    coarse = _mixture_on(grid.resampled(integrand, factor), integrand, moments, size)
+    probes = coarse.landmarks()
+    before = coarse.scores(probes)
+    while is_affordable(integrand, [1.25 * factor * len(u) for u in grid.nodes]):
+        if coarse.means.size * 1.25 ** len(grid.nodes) > _MOST_COMPONENT_ENTRIES:
+            break
+        factor *= 1.25
+        fine = _mixture_on(grid.resampled(integrand, factor), integrand, moments, size)
+        after = fine.scores(probes)
+        if (np.abs(after - before)[np.abs(after) < FARTHEST_SCORE + 0.5] <= allowed).all():
+            return fine
+        coarse, before = fine, after
+    raise Uncertified(
+        f"The marginals of these {size:,} entries did not settle to within {allowed:g}. Use "
+        "sample() for them, or raise tolerance=."
+    )
+
+
+def _mixture_on(grid: Grid, integrand: Integrand, moments: Moments, size: int) -> Mixture:
+    chosen = np.flatnonzero(grid.weights > grid.weights.max() * math.exp(-DEPTH))
+    with np.errstate(all="ignore"):
+        h = integrand.values(*grid.at(chosen))
+        means, sds = in_chunks(moments, h, integrand.cost + size)
+    return Mixture(grid.weights.flat[chosen], means, sds)

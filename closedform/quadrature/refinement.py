@@ -1,0 +1,137 @@
+"""Adds nodes where the scores are rough, until a finer grid agrees. That is the stated error."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import special
+
+from closedform.inputs import Array
+from closedform.quadrature import interpolation
+from closedform.quadrature.grid import Grid, respaced
+from closedform.quadrature.integrand import Integrand, Uncertified
+from closedform.quadrature.search import Peaks, find_box, find_peaks, require_within_limits
+
+FARTHEST_SCORE = 6.0
+MOST_NODES = 16_000_000
+_MOST_NODES_AN_AXIS = 20_000
+_FIRST_NODES = (0, 81, 45, 33)  # by the number of axes
+_MOST_ROUNDS, _PROBES = 40, 3000
+# This cuts the error by four, so the difference overstates that of the finer grid.
+_CHECKING_FACTOR = 1.15
+# The probability beyond a score of 6, times 6: an error of mass over this is one of score.
+_TAIL = 6e-9
+_LARGEST_EDGE_MASS = 1e-16
+
+
+class QuadratureError(NamedTuple):
+    """How far a posterior by quadrature may be off, or is allowed to be.
+
+    Attributes
+    ----------
+    log_evidence : float
+    score : float
+        In the normal scores of the hyperparameters, out to 6.
+    """
+
+    log_evidence: float
+    score: float
+
+
+def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, QuadratureError]:
+    """Return a grid that is right to within `allowed`, and its error. Or raise `Uncertified`."""
+    if not integrand.axes:
+        return Grid(integrand, ()), QuadratureError(0.0, 0.0)
+    peaks = find_peaks(integrand)
+    box, aim = list(find_box(integrand, peaks)), allowed.score
+    nodes = [stretch.nodes(_FIRST_NODES[len(box)]) for stretch in box]
+    for _ in range(_MOST_ROUNDS):
+        grid = Grid(integrand, nodes)
+        if (is_open := grid.edge_masses() > _LARGEST_EDGE_MASS).any():
+            # The search's coarse grid can miss a narrow ridge that runs out through a face.
+            box = [
+                s._replace(left=s.left * left, right=s.right * right)
+                for s, (left, right) in zip(box, np.where(is_open, 1.6, 1), strict=True)
+            ]
+            require_within_limits(integrand, box)
+            nodes = [stretch.nodes(len(u)) for stretch, u in zip(box, nodes, strict=True)]
+            continue
+        errors = _local_errors(grid, peaks)
+        if max(map(np.max, errors)) <= aim:
+            finer = Grid(integrand, [respaced(u, _CHECKING_FACTOR) for u in nodes])
+            error = _difference(grid, finer)
+            if (excess := max(np.divide(error, allowed))) <= 1:
+                return finer, error
+            aim = min(aim, max(map(np.max, errors))) / min(2 * excess, 30)
+        nodes = [
+            respaced(u, _factors(e / aim)) if e.max() > aim else u
+            for u, e in zip(nodes, errors, strict=True)
+        ]
+        if not is_affordable(integrand, [_CHECKING_FACTOR * len(u) for u in nodes]):
+            break
+    worst = int(np.argmax([e.max() for e in _local_errors(grid, peaks)]))
+    raise Uncertified(
+        f"The quadrature did not settle to within {allowed.score:g} on {grid.weights.size:,} "
+        f"points, least of all over {integrand.axes[worst].name}. The posterior may have a jump or "
+        "a narrow ridge. Use tighter priors, fix a hyperparameter, or raise tolerance=."
+    )
+
+
+def is_affordable(integrand: Integrand, counts: list[float]) -> bool:
+    size = len(integrand.log_priors) * math.prod(counts)
+    return size <= MOST_NODES and max(counts, default=0) <= _MOST_NODES_AN_AXIS
+
+
+def _factors(excess: Array) -> Array:
+    """How much denser the nodes should be. The error falls as the tenth power of their spacing."""
+    factors = np.clip((3 * excess) ** 0.1, 1, 2.2)
+    return sliding_window_view(np.pad(factors, 7, mode="edge"), 15).max(axis=1)
+
+
+def _local_errors(grid: Grid, peaks: Peaks) -> list[Array]:
+    """For each axis, the worst error of interpolating any score near each of its nodes."""
+    errors = [np.zeros(len(u)) for u in grid.nodes]
+    for part, first in [(grid, 0), *((grid.marginal(j), j) for j in range(len(errors)))]:
+        for table, is_near in zip(part.scores, _within_reach(part), strict=True):
+            for axis in range(1, table.ndim):
+                found = (interpolation.errors(table, axis) * is_near).swapaxes(0, axis)
+                worst = errors[first + axis - 1]
+                np.maximum(worst, found.max(axis=tuple(range(1, table.ndim))), out=worst)
+    # Two grids agree all too well if both step over a narrow mode.
+    interpolated = grid.log_density(peaks.states, peaks.u) + grid.log_total
+    log_masses = peaks.heights + np.log(peaks.widths).sum(axis=0) - grid.log_total
+    is_missed = (np.abs(interpolated - peaks.heights) > 0.5) & (log_masses > -30)
+    for worst, positions in zip(errors, grid.positions(peaks.u[:, is_missed]), strict=True):
+        worst[positions.round().astype(int)] = 1
+    return errors
+
+
+def _within_reach(grid: Grid) -> Iterator[NDArray[np.bool_]]:
+    """For each table of scores, the nodes whose scores so far are out to `FARTHEST_SCORE`."""
+    masses = grid.weights.reshape(len(grid.weights), -1).sum(axis=1)
+    squares = special.ndtri(np.minimum(masses, 0.5)) ** 2
+    for table in grid.scores:
+        squares = squares[..., None] + table**2
+        yield squares <= FARTHEST_SCORE**2
+
+
+def _difference(coarse: Grid, fine: Grid) -> QuadratureError:
+    edges, axes = float(fine.edge_masses().sum()), range(len(fine.nodes))
+    pairs = [(coarse, fine), *((coarse.marginal(j), fine.marginal(j)) for j in axes)]
+    return QuadratureError(
+        abs(fine.log_total - coarse.log_total) + edges + math.ulp(fine.log_total),
+        max(_score_gap(*pair) for pair in pairs) + edges / _TAIL,
+    )
+
+
+def _score_gap(coarse: Grid, fine: Grid) -> float:
+    """The most that the coarse map is off at a spread of the fine nodes."""
+    *_, is_near = _within_reach(fine)
+    near = np.flatnonzero(is_near)
+    near = near[np.unique(np.linspace(0, len(near) - 1, _PROBES).astype(int))]
+    places = np.unravel_index(near, is_near.shape)
+    scores = [table[places[: table.ndim]] for table in fine.scores]
+    return float(np.abs(coarse.whiten(*fine.at(near)) - scores).max())
