@@ -26,4 +26,4 @@ from closedform.inputs.names import (
     require_unambiguous,
     row_labels,
 )
-from closedform.inputs.tables import Rows, read_labels, read_rows, read_target
+from closedform.inputs.tables import Rows, read_labels, read_rows, read_target, read_variances

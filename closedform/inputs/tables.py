@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from closedform.inputs.arrays import InputError, real_array, require_finite
+from closedform.inputs.arrays import (
+    Array,
+    InputError,
+    as_array,
+    as_positive,
+    column_labels,
+    locate,
+    real_array,
+    require_finite,
+)
 from closedform.inputs.names import (
     Columns,
     as_names,
@@ -17,6 +26,7 @@ from closedform.inputs.names import (
     require_unambiguous,
     row_labels,
 )
+from closedform.quoting import listing
 
 
 @dataclass(frozen=True)
@@ -62,6 +72,7 @@ def read_rows(
     """
     is_frame = hasattr(X, "columns")
     names = names_of(X, name) if is_frame else None
+    _require_no_categories(X, name)
     values = real_array(X, name)
     if width is not None and width > 1 and values.shape == (width,):
         return Rows(real_array(reordered(X, columns, name), name)[None], columns, name)
@@ -86,14 +97,63 @@ def read_rows(
     return Rows(values, columns or names, name)
 
 
+def _require_no_categories(X: Any, name: str) -> None:
+    """Refuse pandas' and Arrow's categories, which NumPy would turn into plain numbers."""
+    labels = column_labels(X)
+    if labels is None:
+        types = [getattr(X, "dtype", getattr(X, "type", None))]
+    else:
+        types = getattr(X, "dtypes", getattr(getattr(X, "schema", None), "types", []))
+    found = [
+        j
+        for j, kind in enumerate(types)
+        if not isinstance(kind, np.dtype) and str(kind).startswith(("category", "dictionary"))
+    ]
+    if found:
+        where = "" if labels is None else f" in {listing(list(labels)[j] for j in found)}"
+        raise InputError(
+            f"{name} is categorical{where}, and categories are not quantities. Give each level an "
+            f"indicator column with pd.get_dummies({name}, drop_first=True, dtype=float), or "
+            "convert with astype(float) if the levels are meant as numbers."
+        )
+
+
 def read_target(t: Any, X: Any, count: int, name: str = "t") -> Rows:
     """Read one target for each of the `count` rows of `X`, as a single column."""
     if t is None:
         raise InputError(f"{name} is missing. Pass one target for each row of X.")
     values = real_array(t, name)
+    if values.ndim == 2 and len(values) == count and values.shape[1] > 1:
+        raise InputError(
+            f"{name} has {values.shape[1]} columns, but the model has one target. Pass one "
+            "column, and make a separate fit for each of the others."
+        )
     _require_one_per_row(t, values, X, count, name)
     require_finite(values, name)
     return Rows(values.reshape(-1, 1), None, name)
+
+
+def read_variances(value: Any, X: Any, t: Any, count: int) -> float | Array:
+    """Read `noise_variance`: one positive number, or one for each of the `count` rows of `X`."""
+    name = "noise_variance"
+    values = as_array(value, name)
+    if values.ndim == 0:
+        return as_positive(values, name)
+    if count > 1 and values.shape == (count, count):
+        raise InputError(
+            f"{name} must be one number or a vector, got a {count} by {count} matrix. The rows' "
+            "noise must be independent; if it is, pass the diagonal."
+        )
+    _require_one_per_row(value, values, X, count, name)
+    require_same_rows(row_labels(value), row_labels(t), name, "t")
+    require_finite(values := values.ravel(), name)
+    if (values <= 0).any():
+        row = int(np.argmax(values <= 0))
+        raise InputError(
+            f"{name} must be positive, got {values[row]:g}{locate([row])}. Give every row a "
+            "variance above 0."
+        )
+    return values
 
 
 def read_labels(labels: Any, X: Any, count: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
