@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from closedform.distributions.base import Density
 from closedform.frozen import Frozen
-from closedform.inputs import Array, Columns, InputError
+from closedform.inputs import Array, Columns, InputError, as_count
 from closedform.posteriors.table import Table
 from closedform.protocols import Index, Size
+from closedform.quoting import listing
 from closedform.summaries import GaussianSummary, RegressionSummary
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
 
 class Joint(Frozen, ABC):
@@ -109,6 +114,44 @@ class Joint(Frozen, ABC):
         """Return the mean, standard deviation and credible interval of every entry."""
         evidence = f", log evidence {self._log_normaliser:.3f}" if self.has_evidence else ""
         return Table(self._title() + evidence, self.marginals, self.labels, probability)
+
+    def to_frame(self, probability: float = 0.95) -> "pd.DataFrame":
+        """Return `table` as a pandas data frame, with a row for each entry."""
+        import pandas as pd
+
+        table = self.table(probability)
+        return pd.DataFrame(table.values.copy(), list(table.labels), list(table.headings))
+
+    def to_datatree(self, draws: int = 1000, *, chains: int = 4, rng: Any = None) -> "xr.DataTree":
+        """Return independent draws as the ``posterior`` group of a tree, as ArviZ reads it.
+
+        After ``chain`` and ``draw``, the axes of ``w`` are ``w_dim_0`` and so on, with `labels`
+        as their coordinates.
+
+        Parameters
+        ----------
+        draws : int, default 1000
+            In each chain.
+        chains : int, default 4
+        rng : int or numpy.random.Generator, optional
+        """
+        import xarray as xr
+
+        chains, draws = as_count(chains, "chains"), as_count(draws, "draws")
+        coords: dict[str, Any] = {"chain": range(chains), "draw": range(draws)}
+        dims, labels = {}, self.labels
+        for name, shape in self.shapes.items():
+            dims[name] = [f"{name}_dim_{axis}" for axis in range(len(shape))]
+            for dim, names, length in zip(dims[name], labels[name], shape, strict=True):
+                coords[dim] = list(names or range(length))
+        if unusable := [name for name in dims if name in coords or "/" in name]:
+            raise InputError(
+                "A variable in a DataTree cannot have the name of an axis or contain '/', got "
+                f"{listing(unusable)}. Rename it, or use sample."
+            )
+        values = self.sample((chains, draws), rng=rng)
+        variables = {name: (["chain", "draw", *dims[name]], values[name]) for name in dims}
+        return xr.DataTree.from_dict({"posterior": xr.Dataset(variables, coords)})
 
     def _read(self, values: Mapping[str, Any]) -> list[tuple[Array, int]]:
         """Return each variable's draws with its number of event axes."""

@@ -24,7 +24,7 @@ class Table(Frozen):
         One for each row, such as ``"w[height]"``.
     headings : tuple of str
     values : ndarray, shape (len(labels), 4)
-        ``pandas.DataFrame(table.values, table.labels, table.headings)`` makes a data frame.
+        A posterior's `to_frame` gives the same as a data frame.
     """
 
     title: str
