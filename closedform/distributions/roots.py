@@ -186,18 +186,20 @@ class SubspaceRoot(Root):
 
 
 class FactorRoot(Root):
-    """The covariance FᵀF + noise² I. It is factorised only if a joint density is asked for."""
+    """The covariance FᵀF + diag(noise²). It is factorised only if a joint density is asked for."""
 
     loadings: Array
-    noise: float
+    # Positive for every entry, or zero for every entry.
+    noise: Array
 
-    def __init__(self, loadings: Array, noise: float = 0.0) -> None:
-        self._set(loadings=loadings, noise=noise, size=loadings.shape[1])
+    def __init__(self, loadings: Array, noise: float | Array = 0.0) -> None:
+        size = loadings.shape[1]
+        self._set(loadings=loadings, noise=np.broadcast_to(noise, size), size=size)
 
     @cached_property
     def _factorised(self) -> Root:
         rank = len(self.loadings)
-        if not self.noise:
+        if not self.noise.any():
             if rank >= self.size:
                 upper = triangular.upper_factor(self.loadings)
                 if not triangular.dependent_columns(upper, triangular.FACTOR_NOISE * self.sd):
@@ -207,14 +209,14 @@ class FactorRoot(Root):
                 "density. Include the noise, or take fewer of them."
             )
         if self.size <= max(rank, SMALL):
-            return self._with_noise(self.loadings)
-        basis, coordinates = linalg.qr(self.loadings.T, mode="economic")
-        inner = self._with_noise(coordinates.T).scaled(1 / self.noise)
-        return SubspaceRoot(DiagonalRoot(np.full(self.size, self.noise)), basis, inner)
+            return self._with_noise(self.loadings, self.noise)
+        basis, coordinates = linalg.qr((self.loadings / self.noise).T, mode="economic")
+        inner = self._with_noise(coordinates.T, np.ones(rank))
+        return SubspaceRoot(DiagonalRoot(self.noise), basis, inner)
 
-    def _with_noise(self, loadings: Array) -> Root:
-        noise = self.noise * np.eye(loadings.shape[1])
-        return CovarianceRoot(triangular.stack(noise, triangular.upper_factor(loadings)).T)
+    @staticmethod
+    def _with_noise(loadings: Array, noise: Array) -> Root:
+        return CovarianceRoot(triangular.stack(np.diag(noise), triangular.upper_factor(loadings)).T)
 
     def apply(self, z: Array) -> Array:
         return self._factorised.apply(z)
@@ -223,7 +225,7 @@ class FactorRoot(Root):
         return self._factorised.solve(x)
 
     def project(self, a: Array) -> Array:
-        return np.vstack([self.loadings @ a, self.noise * a])
+        return np.vstack([self.loadings @ a, self.noise[:, None] * a])
 
     def log_det(self) -> float:
         return self._factorised.log_det()
@@ -233,10 +235,10 @@ class FactorRoot(Root):
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
         shared = self.loadings.T @ rng.standard_normal((len(self.loadings), count))
-        return shared + self.noise * rng.standard_normal((self.size, count))
+        return shared + self.noise[:, None] * rng.standard_normal((self.size, count))
 
     def square(self) -> Array:
-        return self.loadings.T @ self.loadings + self.noise**2 * np.eye(self.size)
+        return self.loadings.T @ self.loadings + np.diag(self.noise**2)
 
     def _sd(self) -> Array:
         return np.hypot(triangular.norms(self.loadings), self.noise)

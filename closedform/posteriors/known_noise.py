@@ -7,15 +7,18 @@ from typing import Any, Self
 import numpy as np
 
 from closedform.distributions import MultivariateNormal, Normal
-from closedform.inputs import Array, InputError, as_number, read_rows, read_target
+from closedform.inputs import Array, InputError, as_number, read_rows, read_target, read_variances
+from closedform.posteriors.leave_one_out import leave_one_out
 from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
 from closedform.priors import WeightPrior, regression_arguments
+from closedform.priors.regression import regression_summary, summary_and_noise
 from closedform.protocols import Size
 from closedform.summaries import RegressionSummary
+from closedform.summaries.weighted import WeightedSummary
 
 
 def linear_regression(
-    X: Any, t: Any = None, *, prior_variance: Any, noise_variance: float, prior_mean: Any = 0.0
+    X: Any, t: Any = None, *, prior_variance: Any, noise_variance: Any, prior_mean: Any = 0.0
 ) -> "RegressionPosterior":
     """Infer the weights w of t = Xw + noise, under a Gaussian prior.
 
@@ -27,9 +30,10 @@ def linear_regression(
         Left out if `X` is a summary.
     prior_variance : float or array_like, shape (p,) or (p, p)
         Lawrence's α, one variance for each weight, or a covariance matrix. ``inf`` is the flat
-        prior, whose posterior mean is the maximum-likelihood solution.
-    noise_variance : float
-        Lawrence's σ².
+        prior, whose posterior mean is the maximum-likelihood solution. In a vector it is flat for
+        that weight alone, so ``[inf, 4, 4]`` shrinks all the weights but the first.
+    noise_variance : float or array_like, shape (N,)
+        Lawrence's σ², or one variance for each row.
     prior_mean : float or array_like, shape (p,), default 0
 
     Returns
@@ -60,13 +64,14 @@ class RegressionPosterior(Regression[MultivariateNormal]):
     ----------
     w : MultivariateNormal
         Its mean is Lawrence's μ_w and its covariance C_w.
-    noise_variance : float
+    noise_variance : float or ndarray, shape (N,)
     summary : RegressionSummary
+        If each row has its own variance, of the rows divided by their standard deviations.
     prior : WeightPrior
     """
 
     w: MultivariateNormal
-    noise_variance: float
+    noise_variance: float | Array
     summary: RegressionSummary
     prior: WeightPrior
     _names = ("w",)
@@ -76,13 +81,17 @@ class RegressionPosterior(Regression[MultivariateNormal]):
     ) -> None:
         fit = fit_weights(summary, None if prior.is_flat else prior, math.sqrt(noise_variance))
         constant = log_likelihood_constant(summary.count, noise_variance)
+        variances: float | Array = noise_variance
+        if isinstance(summary, WeightedSummary):
+            # The Jacobian of dividing the rows, which makes the evidence that of t as it came.
+            variances = summary.noise_variance
+            constant -= float(np.log(variances).sum()) / 2
         self._set(
             summary=summary,
             prior=prior,
-            noise_variance=noise_variance,
+            noise_variance=variances,
             w=MultivariateNormal._from_root(fit.loc, fit.root, math.inf, summary.columns),
-            _noise_scale=math.sqrt(noise_variance),
-            has_evidence=not prior.is_flat,
+            has_evidence=prior.is_proper,
             _log_normaliser=constant + fit.log_volume - fit.misfit * fit.misfit / 2,
         )
 
@@ -93,9 +102,75 @@ class RegressionPosterior(Regression[MultivariateNormal]):
         is_shared = variance.ndim == 1 and (variance == variance[0]).all()
         return float(variance[0]) if is_shared else variance
 
-    def update(self, X: Any, t: Any = None) -> Self:
-        """Return the posterior after more data, or after a `RegressionSummary` of it."""
-        return type(self)(self.summary.update(X, t), self.prior, self.noise_variance)
+    def update(self, X: Any, t: Any = None, *, noise_variance: Any = None) -> Self:
+        """Return the posterior after more data, or after a `RegressionSummary` of it.
+
+        `noise_variance` is that of the new rows: one number, or one for each. It can be left
+        out if the fit has a single noise variance, which the new rows then share.
+        """
+        if noise_variance is None:
+            variance = self._shared_variance()
+            data = regression_summary(X, t) if isinstance(X, RegressionSummary) else X
+            return type(self)(self.summary.update(data, t), self.prior, variance)
+        added = WeightedSummary.of(*summary_and_noise(X, t, noise_variance, like=self.summary))
+        merged = WeightedSummary.of(self.summary, self.noise_variance).merge(added)
+        return type(self)(merged, self.prior, 1.0)
+
+    def predictive(
+        self, X_new: Any, *, noise: bool = True, noise_variance: Any = None
+    ) -> MultivariateNormal:
+        """Return the joint law of the targets at new rows.
+
+        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
+        take time in proportion to the number of rows.
+
+        Parameters
+        ----------
+        X_new : array_like or DataFrame, shape (K, p)
+        noise : bool, default True
+            If false, the law is that of the regression function X_new w.
+        noise_variance : float or array_like, shape (K,), optional
+            That of the new rows, as in `update`.
+        """
+        rows = self._read_rows(X_new, "X_new")
+        if noise_variance is None:
+            variances: float | Array = self._shared_variance() if noise else 0.0
+        elif noise:
+            variances = read_variances(noise_variance, X_new, None, rows.count)
+        else:
+            raise InputError("With noise=False there is no noise. Leave noise_variance out.")
+        return self._predictive(X_new, rows, np.sqrt(variances))
+
+    def loo_logpdf(self, X: Any, t: Any) -> Array:
+        """Return the log density of each target given all the other rows (leave-one-out).
+
+        The sum is the quantity that ``arviz.loo`` estimates as `elpd`.
+
+        Parameters
+        ----------
+        X, t : array_like
+            All the data of this fit, which keeps only their summary. If each row has its own
+            variance, they must be in the order in which they were fitted.
+
+        Returns
+        -------
+        ndarray, shape (N,)
+        """
+        sd = np.sqrt(self.noise_variance)
+        if isinstance(self.summary, WeightedSummary):
+            rows = self._fitted_rows(X, t, self.noise_variance)
+        else:
+            rows = self._fitted_rows(X, t) / sd
+        left = leave_one_out(rows, self.prior)
+        return Normal(loc=0, variance=1).logpdf(left.residual / left.sd) - np.log(left.sd * sd)
+
+    def _shared_variance(self) -> float:
+        if isinstance(self.noise_variance, np.ndarray):
+            raise InputError(
+                "Each row of this fit has its own noise variance, so new rows need theirs. Pass "
+                "noise_variance=, as one number or one for each new row."
+            )
+        return self.noise_variance
 
     def mode(self) -> dict[str, Array]:
         return {"w": self.w.mode()}
@@ -113,14 +188,15 @@ class RegressionPosterior(Regression[MultivariateNormal]):
         return {"w": self.w.sample(size, rng=rng)}
 
     def _title(self) -> str:
+        noise = "by row" if np.ndim(self.noise_variance) else f"{self.noise_variance:.4g}"
         return (
             f"Regression posterior: N = {self.summary.count}, p = {self.dim}, "
-            f"noise variance {self.noise_variance:.4g}"
+            f"noise variance {noise}"
         )
 
 
 def intercept_posterior(
-    x: Any, t: Any, *, slope: float, prior_variance: float, noise_variance: float
+    x: Any, t: Any, *, slope: float, prior_variance: float, noise_variance: Any
 ) -> Normal:
     """Infer the intercept c of t = slope * x + c + noise, when the slope is known.
 
@@ -130,7 +206,7 @@ def intercept_posterior(
     slope : float
     prior_variance : float
         Lawrence's α₁, the variance of a prior centred on zero.
-    noise_variance : float
+    noise_variance : float or array_like, shape (N,)
 
     Returns
     -------
@@ -152,6 +228,6 @@ def intercept_posterior(
         np.ones(len(inputs)),
         remainder,
         prior_variance=prior_variance,
-        noise_variance=noise_variance,
+        noise_variance=read_variances(noise_variance, x, t, len(inputs)),
     )
     return fit.w.marginal(0)

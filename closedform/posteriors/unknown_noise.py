@@ -11,10 +11,11 @@ from typing import Any, Self
 import numpy as np
 
 from closedform import batches
-from closedform.distributions import InverseGamma, MultivariateNormal, MultivariateT
+from closedform.distributions import InverseGamma, MultivariateNormal, MultivariateT, StudentT
 from closedform.distributions.base import as_batch, nan_as_impossible
 from closedform.distributions.log_gamma import log_gamma_ratio
 from closedform.inputs import Array, InputError, as_positive
+from closedform.posteriors.leave_one_out import leave_one_out
 from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
 from closedform.priors import ImproperNoisePrior, NormalInverseGamma, unknown_noise_arguments
 from closedform.protocols import Size
@@ -100,7 +101,6 @@ class UnknownNoisePosterior(Regression[MultivariateT]):
             w=MultivariateT._from_root(fit.loc, root, 2 * shape, summary.columns),
             sigma2=InverseGamma(shape=shape, scale=scale),
             _unit=MultivariateNormal._from_root(np.zeros(p), fit.root, math.inf),
-            _noise_scale=math.sqrt(scale / shape),
             has_evidence=proper is not None,
             _log_normaliser=log_likelihood_constant(N) + fit.log_volume + noise_integral,
         )
@@ -114,6 +114,61 @@ class UnknownNoisePosterior(Regression[MultivariateT]):
         """Return the posterior after more data, or after a `RegressionSummary` of it."""
         prior = self.prior if isinstance(self.prior, NormalInverseGamma) else self.prior.name
         return type(self)(*unknown_noise_arguments(self.summary.update(X, t), None, prior))
+
+    def predictive(self, X_new: Any, *, noise: bool = True) -> MultivariateT:
+        """Return the joint law of the targets at new rows.
+
+        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
+        take time in proportion to the number of rows.
+
+        Parameters
+        ----------
+        X_new : array_like or DataFrame, shape (K, p)
+        noise : bool, default True
+            If false, the law is that of the regression function X_new w.
+        """
+        scale = math.sqrt(self.sigma2.scale / self.sigma2.shape)
+        return self._predictive(X_new, self._read_rows(X_new, "X_new"), scale * noise)
+
+    def loo_logpdf(self, X: Any, t: Any) -> Array:
+        """Return the log density of each target given all the other rows (leave-one-out).
+
+        The sum is the quantity that ``arviz.loo`` estimates as `elpd`.
+
+        Parameters
+        ----------
+        X, t : array_like
+            All the data of this fit, which keeps only their summary.
+
+        Returns
+        -------
+        ndarray, shape (N,)
+        """
+        rows = self._fitted_rows(X, t)
+        if len(rows) == 0:
+            return np.zeros(0)
+        if isinstance(self.prior, NormalInverseGamma):
+            df, left = (
+                2 * self.prior.shape + (len(rows) - 1),
+                leave_one_out(rows, self.prior.weights),
+            )
+            length = np.hypot(left.misfit, math.sqrt(2 * self.prior.scale))
+        else:
+            remedy = "use a proper prior: prior=NormalInverseGamma(...)"
+            if (df := self.w.df - 1) <= 0:
+                raise InputError(
+                    f"Under the improper prior {self.prior.name!r}, {len(rows) - 1} rows give no "
+                    f"posterior, so none can be left out. Add data, or {remedy}."
+                )
+            left = leave_one_out(rows, None)
+            length = left.misfit
+            if left.fits_exactly.any():
+                raise InputError(
+                    f"Without row {np.argmax(left.fits_exactly)} (counting from 0), X fits t "
+                    f"exactly, so that row has no leave-one-out density. To get one, {remedy}."
+                )
+        scale = left.sd * length / math.sqrt(df)
+        return StudentT(loc=0, scale=1, df=df).logpdf(left.residual / scale) - np.log(scale)
 
     def mode(self) -> dict[str, Array]:
         sigma2 = np.divide(self.sigma2.scale, self.sigma2.shape + 1 + self.w.dim / 2)

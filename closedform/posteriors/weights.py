@@ -7,7 +7,7 @@ C_w⁻¹ = RᵀR and μ_w = R⁻¹r.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.linalg import lapack
@@ -23,10 +23,11 @@ from closedform.distributions.roots import (
     as_root,
 )
 from closedform.distributions.vector import Elliptical
-from closedform.inputs import Array, InputError, read_rows, row_labels
+from closedform.inputs import Array, InputError, Rows, read_rows, read_target, row_labels
 from closedform.posteriors.base import Summarised
 from closedform.priors import WeightPrior
 from closedform.summaries import RegressionSummary
+from closedform.summaries.weighted import divided_rows, reduced_rows
 
 
 class Weights(NamedTuple):
@@ -50,7 +51,7 @@ def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd:
         root = PrecisionRoot(summary.factor / noise_sd)
         log_volume = root.log_det() + width / 2 * LOG_2PI
         return Weights(summary.solution, root, log_volume, summary.residual_norm / noise_sd)
-    if width > max(summary.count, SMALL):
+    if prior.is_proper and width > max(summary.count, SMALL):
         return _fit_in_row_space(summary, prior, noise_sd)
     # Rows of a least-squares problem: the weights' coefficients, then the right-hand side.
     rows = np.zeros((width + 1, width + 1), order="F")
@@ -60,10 +61,12 @@ def fit_weights(summary: RegressionSummary, prior: WeightPrior | None, noise_sd:
         rows[:count] = triangular.upper_factor(rows[:count])
     rows[-1, -1] = summary.residual_norm
     rows /= noise_sd
-    return _solve(triangular.stack(rows, _prior_rows(prior)), as_root(prior.root).log_det())
+    # A flat weight adds a row of zeros. Its density, 1, is the peak of a normal with this sd.
+    spread = prior.root if prior.is_proper else np.where(prior.flat, math.tau**-0.5, prior.root)
+    return _solve(triangular.stack(rows, prior_rows(prior)), as_root(spread).log_det())
 
 
-def _prior_rows(prior: WeightPrior) -> Array:
+def prior_rows(prior: WeightPrior) -> Array:
     """Return the prior as upper triangular rows of the same least-squares problem."""
     if prior.root.ndim == 2:
         rows = np.column_stack([np.eye(len(prior.loc)), prior.loc])
@@ -85,14 +88,14 @@ def _fit_in_row_space(summary: RegressionSummary, prior: WeightPrior, noise_sd: 
     outer, count = as_root(prior.root), summary.count
     if count == 0:
         return Weights(prior.loc, outer, 0.0, 0.0)
-    basis, coordinates = _orthonormalise(outer.project(summary.factor.T))
+    basis, coordinates = orthonormalise(outer.project(summary.factor.T))
     rows = np.column_stack([coordinates.T, summary.target - summary.factor @ prior.loc]) / noise_sd
     inner = _solve(triangular.stack(triangular.upper_factor(rows), np.eye(count, count + 1)), 0.0)
     loc = prior.loc + outer.apply(basis @ inner.loc[:, None])[:, 0]
     return inner._replace(loc=loc, root=SubspaceRoot(outer, basis, inner.root))
 
 
-def _orthonormalise(vectors: Array) -> tuple[Array, Array]:
+def orthonormalise(vectors: Array) -> tuple[Array, Array]:
     """Return the thin Q and R. Heavy rows go first, or the light ones would lose their digits."""
     order = np.argsort(-triangular.norms(vectors.T))
     size = vectors.shape[1]
@@ -109,26 +112,40 @@ class Regression[Law: Elliptical](Summarised):
     """What the regressions share: the predictive is in the family of the weights' marginal."""
 
     w: Law
-    _noise_scale: float
 
-    def predictive(self, X_new: Any, *, noise: bool = True) -> Law:
-        """Return the joint law of the targets at new rows.
+    def _read_rows(self, X: Any, name: str) -> Rows:
+        return read_rows(X, name, width=self.w.dim, columns=self.w.columns)
 
-        Its `mean`, `var`, `interval` and `marginal_logpdf` are the pointwise predictive, and
-        take time in proportion to the number of rows.
-
-        Parameters
-        ----------
-        X_new : array_like or DataFrame, shape (K, p)
-        noise : bool, default True
-            If false, the law is that of the regression function X_new w.
-        """
-        w = self.w
-        rows = read_rows(X_new, "X_new", width=w.dim, columns=w.columns).finite()
-        if len(rows := rows.astype(float, copy=False)) == 0:
+    def _predictive(self, X_new: Any, rows: Rows, noise_scale: float | Array) -> Law:
+        w, design = self.w, rows.finite().astype(float, copy=False)
+        if rows.count == 0:
             raise InputError("X_new must have at least one row, got none.")
-        root = FactorRoot(w._root.project(rows.T), self._noise_scale * noise)
-        return w._from_root(rows @ w.loc, root, w.df)._replace(_row_index=row_labels(X_new))
+        root = FactorRoot(w._root.project(design.T), noise_scale)
+        return w._from_root(design @ w.loc, root, w.df)._replace(_row_index=row_labels(X_new))
+
+    def _fitted_rows(self, X: Any, t: Any, variances: float | Array = 1.0) -> Array:
+        """Return [X t], divided as the summary's rows were, if they are the data of this fit."""
+        if isinstance(X, RegressionSummary):
+            raise InputError("Leaving a row out needs the rows, not their summary. Pass X and t.")
+        w, design = self.w, self._read_rows(X, "X")
+        if design.count != self.summary.count:
+            raise InputError(
+                f"X must hold all {self.summary.count} rows of the fit, got {design.count}. "
+                "For other rows, use predictive."
+            )
+        rows = divided_rows(design, read_target(t, X, design.count), variances)
+        # Both sets of rows must leave residuals of the same length, at weights near the posterior.
+        steps = np.random.default_rng(0).standard_normal((w.dim, 4)) * [0, 1, 10, 1000]
+        probes = np.vstack([-w.loc[:, None] - w._root.apply(steps), np.ones(4)])
+        reduced, norms = reduced_rows(cast(RegressionSummary, self.summary)), triangular.norms
+        given, fitted = norms(rows @ probes), norms(reduced @ probes)
+        rounding = 1e-10 * fitted + triangular.FACTOR_NOISE * norms(reduced) @ np.abs(probes)
+        if not (np.abs(given - fitted) <= rounding).all():
+            raise InputError(
+                "X and t are not the data of this fit. Pass the rows that it was given, in the "
+                "same order if each has its own noise variance. For other rows, use predictive."
+            )
+        return rows
 
 
 def log_likelihood_constant(count: int, noise_variance: float = 1.0) -> float:

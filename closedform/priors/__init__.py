@@ -12,9 +12,7 @@ from closedform.priors.gaussian import (
 )
 from closedform.priors.regression import (
     NOISE_PRIORS,
-    ImproperNoisePrior,
-    NormalInverseGamma,
-    WeightPrior,
     regression_arguments,
     unknown_noise_arguments,
 )
+from closedform.priors.weights import ImproperNoisePrior, NormalInverseGamma, WeightPrior

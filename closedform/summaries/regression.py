@@ -16,7 +16,7 @@ from closedform.inputs import (
 )
 from closedform.summaries.gaussian import GaussianSummary, merge_order
 from closedform.summaries.refinement import refine
-from closedform.triangular import FACTOR_NOISE, dependent_columns, norms, solve, stack
+from closedform.triangular import FACTOR_NOISE, dependent_columns, norms, solve, stack, upper_factor
 
 # Up to this size, polishing the solution costs less than a millisecond.
 _REFINED_ENTRIES = 10_000
@@ -121,14 +121,20 @@ class RegressionSummary(Frozen):
         added = other._as_centred()._reordered(order and [*order, self.width])
         return merged._fill_centred(self._as_centred().merge(added), columns)
 
-    def require_full_rank(self, remedy: str) -> None:
-        """Refuse columns that leave a weight undetermined, whatever their units."""
-        if self.count < self.width:
+    def require_full_rank(self, remedy: str, among: list[int] | None = None) -> None:
+        """Refuse columns that leave a weight undetermined, whatever their units.
+
+        `among` holds the positions, in order, of the columns to check. The default is all.
+        """
+        among = list(range(self.width)) if among is None else among
+        size, plural = len(among), "s" * (len(among) > 1)
+        if self.count < size:
             raise InputError(
-                f"A flat prior on {self.width} weights needs at least {self.width} rows, "
+                f"A flat prior on {size} weight{plural} needs at least {size} row{plural}, "
                 f"got {self.count}. Add data{remedy}."
             )
-        columns = dependent_columns(self.factor, FACTOR_NOISE * norms(self.factor))
+        upper = self.factor if size == self.width else upper_factor(self.factor[:, among])
+        columns = [among[j] for j in dependent_columns(upper, FACTOR_NOISE * norms(upper))]
         if columns:
             fault, drop = ("collinear", "one of them") if len(columns) > 1 else ("zero", "it")
             raise InputError(

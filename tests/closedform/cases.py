@@ -16,6 +16,7 @@ MATRIX = rng.normal(size=(3, 2))
 X = rng.normal(size=(14, 3)) @ SCALE + LOC
 T = X @ [0.5, -1.0, 2.0] + rng.normal(size=14)
 WIDE = rng.normal(size=(4, 210))
+NOISE = np.geomspace(0.05, 9, 14)[np.arange(14) * 5 % 14]
 NIW = cf.NormalInverseWishart(loc=-LOC, kappa=0.3, scale=SCALE, df=3.5)
 NIG = cf.NormalInverseGamma(loc=LOC, variance=SCALE, shape=2.5, scale=1.5)
 
@@ -61,6 +62,7 @@ class Model(NamedTuple):
     fit: Callable
     data: tuple
     log_joint: Callable
+    update: Callable = lambda exact, *data: exact.update(*data)
 
     @property
     def exact(self):
@@ -101,6 +103,27 @@ def known_noise_model(rows, variance, log_prior, mean=0.0):
     return Model(fit, (rows, t), log_joint)
 
 
+def weighted_model(rows, variance, log_prior, mean=0.0):
+    t, noise = T[: len(rows)], NOISE[: len(rows)]
+
+    def fit(X, t, noise):
+        return cf.linear_regression(
+            X, t, prior_variance=variance, noise_variance=noise, prior_mean=mean
+        )
+
+    def log_joint(w):
+        return log_prior(w).sum() + stats.norm(rows @ w, np.sqrt(noise)).logpdf(t).sum()
+
+    def update(exact, X, t, noise):
+        return exact.update(X, t, noise_variance=noise)
+
+    return Model(fit, (rows, t, noise), log_joint, update)
+
+
+def flat_first(w):
+    return stats.norm(0.3, 2).logpdf(w[1:])
+
+
 def unknown_noise_model(prior, log_prior, rows=X):
     t = T[: len(rows)]
 
@@ -138,6 +161,13 @@ MODELS = {
     "p >> N, correlated": known_noise_model(
         WIDE, BANDED, stats.multivariate_normal(cov=BANDED).logpdf
     ),
+    "flat intercept": known_noise_model(X, [np.inf, 4, 4], flat_first, 0.3),
+    "flat intercept, p > N": known_noise_model(X[:2], [np.inf, 4, 4], flat_first, 0.3),
+    "flat intercept, p >> N": known_noise_model(WIDE, [np.inf] + [4] * 209, flat_first, 0.3),
+    "weighted": weighted_model(X, SCALE, correlated, LOC),
+    "weighted, flat": weighted_model(X, np.inf, np.zeros_like),
+    "weighted, flat intercept": weighted_model(X, [np.inf, 4, 4], flat_first, 0.3),
+    "weighted, p >> N": weighted_model(WIDE, SPREAD**2, stats.norm(0.1, SPREAD).logpdf, 0.1),
     "1 / sigma2": unknown_noise_model("independence_jeffreys", lambda w, v: -np.log(v)),
     "flat in sigma": unknown_noise_model("flat_sigma", lambda w, v: -np.log(v) / 2),
     "normal-inverse-gamma": unknown_noise_model(NIG, normal_inverse_gamma(LOC, SCALE)),
@@ -160,6 +190,10 @@ DERIVED = {
     "two of w": MODELS["normal-inverse-gamma, p >> N"].exact.w.select([7, 2]),
     "new targets": MODELS["1 / sigma2"].exact.predictive(X[:5] + 1),
     "many new targets": MODELS["Lawrence"].exact.predictive(WIDE[:3].T),
+    "weighted new targets": MODELS["weighted"].exact.predictive(X[:5], noise_variance=NOISE[:5]),
+    "many weighted new targets": MODELS["weighted"].exact.predictive(
+        WIDE[:3].T, noise_variance=SPREAD
+    ),
     "function values": MODELS["Lawrence"].exact.predictive(X[:2], noise=False),
 }
 LAWS |= {name: (law, law.to_scipy()) for name, law in DERIVED.items()}

@@ -188,7 +188,7 @@ def test_updating_equals_one_fit(model):
     first = len(model.data[0]) * 2 // 3
     exact = model.fit(*(part[:first] for part in model.data))
     for i in reversed(range(first, len(model.data[0]))):
-        exact = exact.update(*(part[i] for part in model.data))
+        exact = model.update(exact, *(part[i] for part in model.data))
     draws = whole.sample(3, rng=8)
     assert type(exact) is type(whole)
     assert_allclose(exact.logpdf(draws), whole.logpdf(draws), rtol=1e-11)
