@@ -8,23 +8,23 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.tensor import TensorVariable
 
-from closedform.inputs import read_rows, read_target
+from closedform.inputs import read_rows, read_target, read_variances
 from closedform.priors import (
     NormalInverseGamma,
     regression_arguments,
     unknown_noise_arguments,
 )
 from closedform.summaries import RegressionSummary
-from pymc_models.distributions.improper import ImproperVariance, ScaledFlat
+from pymc_models.distributions.improper import ImproperVariance, PartlyFlat, ScaledFlat
 from pymc_models.distributions.likelihoods import LinearResponses, regression_log_likelihood
 from pymc_models.distributions.scaled_normal import ScaledNormal
 from pymc_models.distributions.starting import InverseGamma, start_at_centres
-from pymc_models.scaling import noise_transform, weight_transform
+from pymc_models.scaling import noise_transform, partly_flat_transform, weight_transform
 
 
 @pytensor.config.change_flags(floatX="float64")
 def linear_regression(
-    X: Any, t: Any = None, *, prior_variance: Any, noise_variance: float, prior_mean: Any = 0.0
+    X: Any, t: Any = None, *, prior_variance: Any, noise_variance: Any, prior_mean: Any = 0.0
 ) -> pm.Model:
     """The twin of `closedform.linear_regression`, with the free variable ``w``.
 
@@ -36,8 +36,8 @@ def linear_regression(
         The observed variable ``t``. A summary holds its own targets and has no rows, so its
         likelihood is a Potential, with no predictive draws.
     prior_variance : float or array_like, shape (p,) or (p, p)
-        Infinity gives a flat prior.
-    noise_variance : float
+        Infinity gives a flat prior: to every weight, or in a vector to that weight alone.
+    noise_variance : float or array_like, shape (N,)
     prior_mean : float or array_like, shape (p,)
 
     Examples
@@ -45,22 +45,28 @@ def linear_regression(
     >>> linear_regression([[1, 0], [1, 1]], [1, 3], prior_variance=4, noise_variance=1).basic_RVs
     [w, t]
     """
-    data, prior, noise_variance = regression_arguments(
+    data, prior, variance = regression_arguments(
         X, t, prior_variance=prior_variance, noise_variance=noise_variance, prior_mean=prior_mean
     )
-    sd = np.sqrt(noise_variance)
+    sd = np.sqrt(variance)
+    row_sd = np.sqrt(read_variances(noise_variance, X, t, data.count))
 
     with _model(data) as model:
         if prior.is_flat:
             w = ScaledFlat(
                 "w", np.eye(data.width), sd, dims="column", default_transform=weight_transform(data)
             )
+        elif not prior.is_proper:
+            transform, units = partly_flat_transform(data, prior, sd), np.eye(data.width)
+            w = PartlyFlat(
+                "w", prior.loc, 1 / prior.root, units, 1, dims="column", default_transform=transform
+            )
         else:
             transform = weight_transform(data, prior, sd)
             w = ScaledNormal(
                 "w", prior.loc, prior.cholesky, 1, dims="column", default_transform=transform
             )
-        _observe(X, t, data, w, sd)
+        _observe(X, t, data, w, row_sd if data.count else sd)
     return start_at_centres(model)
 
 
@@ -111,7 +117,7 @@ def _model(data: RegressionSummary) -> pm.Model:
 
 
 def _observe(X: Any, t: Any, data: RegressionSummary, w: TensorVariable, sd: Any) -> None:
-    """Add the likelihood t ~ N(X w, sd² I) to the model."""
+    """Add the likelihood t ~ N(X w, diag(sd²)) to the model, for one sd or one for each row."""
     if isinstance(X, RegressionSummary) or not data.count:
         last_row = [np.zeros(data.width), data.residual_norm]
         root = np.block([[data.factor, data.target[:, None]], last_row])
@@ -120,4 +126,7 @@ def _observe(X: Any, t: Any, data: RegressionSummary, w: TensorVariable, sd: Any
     pm.modelcontext(None).add_coord("row", range(data.count))
     design = np.array(read_rows(X).values, dtype=float)
     targets = np.array(read_target(t, X, data.count).values[:, 0], dtype=float)
-    LinearResponses("t", design, w, sd, observed=targets, dims="row")
+    if np.ndim(sd):
+        pm.Normal("t", pt.dot(design, w), sd, observed=targets, dims="row")
+    else:
+        LinearResponses("t", design, w, sd, observed=targets, dims="row")

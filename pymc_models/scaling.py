@@ -52,6 +52,17 @@ def weight_transform(
     return StandardiseVector(centre, axes.T)
 
 
+def partly_flat_transform(
+    data: RegressionSummary, prior: WeightPrior, sd: float
+) -> StandardiseVector:
+    """For w, when some weights are flat. Each of the others' priors counts as one more row."""
+    from_data = np.column_stack([data.factor, data.target]) / sd
+    from_prior = np.column_stack([np.eye(data.width), prior.loc]) / prior.root[:, None]
+    rows = upper_factor(np.vstack([from_data, from_prior]))[: data.width]
+    upper = rows[:, :-1]
+    return StandardiseVector(solve(upper, rows[:, -1]), solve(upper, np.eye(data.width)))
+
+
 def noise_transform(
     data: RegressionSummary, prior: NormalInverseGamma | None = None, w: Array | None = None
 ) -> StandardiseVariance:

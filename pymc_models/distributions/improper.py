@@ -9,7 +9,7 @@ from pymc.distributions.distribution import Continuous
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.op import RandomVariable
 
-from pymc_models.distributions.algebra import as_float, half_log_det, if_definite
+from pymc_models.distributions.algebra import LOG_2PI, as_float, half_log_det, if_definite
 from pymc_models.distributions.starting import start_or
 
 
@@ -41,6 +41,34 @@ class ScaledFlat(Continuous):
 
     def logp(value: Any, chol: Any, scale: Any) -> TensorVariable:
         return pt.zeros(value.shape[:-1])
+
+
+class PartlyFlatRV(ImproperRV):
+    name = "partly_flat"
+    signature = "(d),(d),(d,d),()->(d)"
+    _print_name = ("PartlyFlat", "\\operatorname{PartlyFlat}")
+
+
+class PartlyFlat(Continuous):
+    """Independent entries, each N(loc, 1 / inverse_sd²), or of density 1 where inverse_sd is 0.
+
+    `chol` and `scale` only set the sampler's units.
+    """
+
+    rv_op = PartlyFlatRV()
+
+    @classmethod
+    def dist(
+        cls, loc: Any, inverse_sd: Any, chol: Any, scale: Any, **kwargs: Any
+    ) -> TensorVariable:
+        return super().dist([as_float(x) for x in (loc, inverse_sd, chol, scale)], **kwargs)
+
+    def support_point(rv: Any, size: Any, loc: Any, *others: Any) -> TensorVariable:
+        return start_or(loc, rv)
+
+    def logp(value: Any, loc: Any, inverse_sd: Any, chol: Any, scale: Any) -> TensorVariable:
+        constants = pt.log(inverse_sd + pt.eq(inverse_sd, 0)) - (inverse_sd > 0) * LOG_2PI / 2
+        return constants.sum() - pt.square(inverse_sd * (value - loc)).sum(axis=-1) / 2
 
 
 class ImproperCovarianceRV(ImproperRV):

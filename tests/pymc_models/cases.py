@@ -39,6 +39,7 @@ def every_prior(d):
         "diagonal": {"prior_variance": np.linspace(0.3, 3, d), "prior_mean": 0.5},
         "general": {"prior_variance": np.eye(d) + 0.6, "prior_mean": np.linspace(-1, 1, d)},
         "flat": {"prior_variance": np.inf},
+        "flat-first": {"prior_variance": [np.inf] + [0.4] * (d - 1), "prior_mean": 0.5},
     }
     gaussian = {name: name for name in closedform.priors.GAUSSIAN_PRIORS}
     gaussian["conjugate"] = conjugate(d)
@@ -50,6 +51,9 @@ def every_prior(d):
     cases = {f"gaussian-{k}": call("gaussian", X, prior=v) for k, v in gaussian.items()}
     for name, options in known.items():
         cases[f"known-{name}"] = call("linear_regression", *data, noise_variance=0.3, **options)
+    for name in ("general", "flat-first"):
+        options = known[name] | {"noise_variance": np.geomspace(0.05, 5, 50)}
+        cases[f"weighted-{name}"] = call("linear_regression", *data, **options)
     for name, prior in unknown.items():
         cases[f"unknown-{name}"] = call("linear_regression_unknown_noise", *data, prior=prior)
     return {f"{name}-{d}": case for name, case in cases.items()}
@@ -90,6 +94,12 @@ def awkward():
         "known-longley-tight": call(known, *longley, prior_variance=1, noise_variance=9e4),
         "known-years": call(known, *years, prior_variance=1e20, noise_variance=4),
         "known-wide": call(known, *wide, prior_variance=2, noise_variance=1e-3),
+        "known-far-flat-intercept": call(
+            known, *far, prior_variance=[np.inf, 1, 1], noise_variance=np.geomspace(1e-7, 1e-5, 50)
+        ),
+        "known-wide-flat-first": call(
+            known, *wide, prior_variance=[np.inf] + [2] * 11, noise_variance=1e-3
+        ),
         "unknown-far": call(unknown, *far),
         "unknown-longley": call(unknown, *longley),
         "unknown-years": call(unknown, *years),

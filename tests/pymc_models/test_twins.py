@@ -10,6 +10,7 @@ import closedform
 import pymc_models
 import validation
 from tests.pymc_models import cases
+from validation.models.density.check import TOLERANCE
 from validation.models.density.coordinates import CoordinateMap
 from validation.models.density.points import compare_densities
 from validation.models.graphs.functions import UnconstrainedModel
@@ -34,7 +35,8 @@ def marked(names):
 def test_density_differs_from_the_exact_one_by_the_log_evidence(name):
     model, exact = ALL[name](pymc_models), ALL[name](closedform)
     with np.errstate(all="ignore"):
-        found = compare_densities(CoordinateMap(UnconstrainedModel(model), as_target(exact)))
+        space = CoordinateMap(UnconstrainedModel(model), as_target(exact))
+        found = compare_densities(space, TOLERANCE, None)
     assert found.resolved == found.targets
     assert np.ptp(found.measured.log_ratio) < 1e-8
     if exact.has_evidence:
