@@ -14,7 +14,7 @@ __all__ = [
     "gaussian",
     "gaussian_process",
     "hierarchical_regression",
-    "linear_regression_with_priors",
     "linear_regression",
     "linear_regression_unknown_noise",
+    "linear_regression_with_priors",
 ]

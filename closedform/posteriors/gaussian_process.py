@@ -46,7 +46,7 @@ def gaussian_process(
     >>> x, t = [0, 1, 2, 3], [0.1, 0.8, 0.9, 0.2]
     >>> exact = gaussian_process(x, t, lengthscale=stats.gamma(3), amplitude=1, noise_sd=0.1)
     >>> exact.predictive([1.5]).mean().round(1)
-    array([1.])
+    array([0.9])
     """
     model = gaussian_process_model(
         X,

@@ -103,7 +103,7 @@ def hierarchical_regression(
     >>> from scipy import stats
     >>> y, sd = [28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]
     >>> exact = hierarchical_regression(
-    ...     np.ones(8), y, range(8), group_sd=stats.halfcauchy(scale=5), prior_sd=5, noise_sd=sd
+    ...     [1] * 8, y, range(8), group_sd=stats.halfcauchy(scale=5), prior_sd=5, noise_sd=sd
     ... )
     >>> round(exact.log_evidence, 6), round(float(exact.tau.mean()), 5)
     (-31.311347, 3.59771)

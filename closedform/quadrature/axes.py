@@ -63,8 +63,9 @@ class Axis(NamedTuple):
     def scan(self, count: int) -> Array:
         """Return about `count` values of u: half across the prior, and half around the data."""
         levels = special.ndtr(np.linspace(-4, 4, count // 2))
-        across = np.zeros(1) if self.prior is None else self.to_line(self.prior.quantile(levels))
-        across = across[np.abs(across) < LIMIT]
+        with np.errstate(divide="ignore"):
+            across = 0 * levels if self.prior is None else self.to_line(self.prior.quantile(levels))
+        across = across[np.isfinite(across)]
         ladder = np.linspace(-1, 1, count // 2)
         if self.typical is not None and self.low < self.typical < self.high:
             around = self.to_line(np.array(self.typical)) - 2 + 5 * ladder

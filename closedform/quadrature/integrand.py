@@ -72,7 +72,7 @@ class Integrand(NamedTuple):
                 for axis, x, u in zip(self.axes, x, nodes, strict=True)
             ]
             states, *spread = np.ix_(np.arange(shape[0]), *x)
-            h = {name: values[states] for name, values in self.discrete.items()}
+            h = {name: values[states.astype(int)] for name, values in self.discrete.items()}
             h |= {
                 axis.name: np.asarray(values, float)
                 for axis, values in zip(self.axes, spread, strict=True)

@@ -19,7 +19,7 @@ FARTHEST_SCORE = 6.0
 MOST_NODES = 16_000_000
 _MOST_NODES_AN_AXIS = 20_000
 _FIRST_NODES = (0, 81, 45, 33)  # by the number of axes
-_MOST_ROUNDS, _PROBES = 40, 3000
+_MOST_ROUNDS, _PROBES = 60, 3000
 # This cuts the error by four, so the difference overstates that of the finer grid.
 _CHECKING_FACTOR = 1.15
 # The probability beyond a score of 6, times 6: an error of mass over this is one of score.
@@ -48,6 +48,7 @@ def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, Qua
     peaks = find_peaks(integrand)
     box, aim = list(find_box(integrand, peaks)), allowed.score
     nodes = [stretch.nodes(_FIRST_NODES[len(box)]) for stretch in box]
+    totals: list[float] = []
     for _ in range(_MOST_ROUNDS):
         grid = Grid(integrand, nodes)
         if (is_open := grid.edge_masses() > _LARGEST_EDGE_MASS).any():
@@ -62,7 +63,8 @@ def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, Qua
         errors = _local_errors(grid, peaks)
         if max(map(np.max, errors)) <= aim:
             finer = Grid(integrand, [respaced(u, _CHECKING_FACTOR) for u in nodes])
-            error = _difference(grid, finer)
+            totals = [*totals[-1:], grid.log_total, finer.log_total]
+            error = _difference(grid, finer, float(np.ptp(totals)))
             if (excess := max(np.divide(error, allowed))) <= 1:
                 return finer, error
             aim = min(aim, max(map(np.max, errors))) / min(2 * excess, 30)
@@ -118,11 +120,13 @@ def _within_reach(grid: Grid) -> Iterator[NDArray[np.bool_]]:
         yield squares <= FARTHEST_SCORE**2
 
 
-def _difference(coarse: Grid, fine: Grid) -> QuadratureError:
+def _difference(coarse: Grid, fine: Grid, change: float) -> QuadratureError:
+    """`change` is that of the log total. At a kink it is erratic, so it counts tenfold."""
+    rounding = math.ulp(fine.log_total)
     edges, axes = float(fine.edge_masses().sum()), range(len(fine.nodes))
     pairs = [(coarse, fine), *((coarse.marginal(j), fine.marginal(j)) for j in axes)]
     return QuadratureError(
-        abs(fine.log_total - coarse.log_total) + edges + math.ulp(fine.log_total),
+        max(change, 10 * (change - 8 * rounding)) + edges + rounding,
         max(_score_gap(*pair) for pair in pairs) + edges / _TAIL,
     )
 

@@ -1,13 +1,12 @@
 """NIST's Statistical Reference Datasets, read from the folder CLOSEDFORM_REFERENCE_DATA."""
 
-import os
 import re
-from pathlib import Path
 
 import numpy as np
 from scipy import linalg
 
-FOLDER = os.environ.get("CLOSEDFORM_REFERENCE_DATA")
+from tests.reference_data import reference_folder
+
 REGRESSIONS = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
 REGRESSIONS += [f"Wampler{i}" for i in range(1, 6)]
 UNIVARIATE = ["NumAcc1", "NumAcc2", "NumAcc3", "NumAcc4", "Michelso"]
@@ -15,7 +14,7 @@ UNIVARIATE = ["NumAcc1", "NumAcc2", "NumAcc3", "NumAcc4", "Michelso"]
 
 def regression(name):
     """Return X, t, and the certified weights and their standard errors."""
-    lines = (Path(FOLDER) / "nist" / f"{name}.dat").read_text().splitlines()
+    lines = (reference_folder() / "nist" / f"{name}.dat").read_text().splitlines()
     certified = np.array(re.findall(r"B(\d+) +(\S+) +(\S+)", "\n".join(lines[30:55])), dtype=float)
     data = np.loadtxt(lines[60:])
     t, x = data[:, 0], data[:, 1:]
@@ -25,7 +24,7 @@ def regression(name):
 
 def univariate(name):
     """Return the data, and their certified mean and standard deviation."""
-    text = (Path(FOLDER) / "nist" / f"{name}.dat").read_text()
+    text = (reference_folder() / "nist" / f"{name}.dat").read_text()
     mean, sd = map(float, re.findall(r"(?m)^Sample (?:Mean|Standard).*[:=] +([\d.]+)", text))
     return np.array(re.split(r"Data: Y\s+-+", text)[1].split(), dtype=float), mean, sd
 

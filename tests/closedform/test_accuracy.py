@@ -10,8 +10,6 @@ from closedform.summaries import reduction
 from tests.closedform import nist
 from tests.closedform.cases import LOC, SCALE, WIDE, T, X
 
-needs_nist = pytest.mark.skipif(not nist.FOLDER, reason="CLOSEDFORM_REFERENCE_DATA is not set")
-
 
 @pytest.fixture(autouse=True)
 def _eighty_digits():
@@ -54,7 +52,6 @@ def assert_regression_digits(design, t, prior_variance, noise_variance, digits):
         assert nist.digits(exact.log_evidence, evidence) > digits
 
 
-@needs_nist
 @pytest.mark.parametrize("name", nist.REGRESSIONS)
 def test_nist_regressions(name):
     design, t, certified, _ = nist.regression(name)
@@ -66,7 +63,6 @@ def test_nist_regressions(name):
     assert nist.digits(ours, certified) > peers - 0.5
 
 
-@needs_nist
 @pytest.mark.parametrize("name", sorted(set(nist.REGRESSIONS) - {"Wampler1", "Wampler2"}))
 def test_nist_standard_errors(name):
     design, t, _, errors = nist.regression(name)
@@ -74,7 +70,6 @@ def test_nist_standard_errors(name):
     assert nist.digits(np.sqrt(np.diagonal(w.shape)), errors) > (7 if name == "Filip" else 12)
 
 
-@needs_nist
 @pytest.mark.parametrize("name", nist.UNIVARIATE)
 def test_nist_means_and_standard_deviations(name):
     x, mean, sd = nist.univariate(name)

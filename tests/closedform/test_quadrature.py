@@ -1,5 +1,6 @@
 """Posteriors by quadrature. Each statistical test has a false-alarm rate of at most 1e-6."""
 
+import itertools
 import json
 import zipfile
 
@@ -11,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
-from tests.reference_data import reference_folder
 
 import closedform as cf
 from tests.closedform import test_contract as contract
@@ -28,6 +28,7 @@ from tests.closedform.quadrature_cases import (
     X,
     exact,
 )
+from tests.reference_data import reference_folder
 from validation import assert_passed, compare
 
 SCORES = np.linspace(-6, 6, 25)
@@ -129,14 +130,14 @@ class TestAgainstOtherQuadratures:
             volume = (2 * mpmath.pi) ** 4 * mpmath.sqrt(mpmath.det(covariance))
             return mpmath.exp(-misfit / 2) / volume * 2 / (5 * mpmath.pi * (1 + tau**2 / 25))
 
-        ends = [0, 1e-8, 3, 15, 150, 1000, 1e5]
+        ends = [0, 1e-8, 3, 8, 20, 50, 150, 300, 1000, 1e4]
         parts = [
             mpmath.quad(density, pair, method="gauss-legendre", maxdegree=4)
-            for pair in zip(ends, ends[1:], strict=False)
+            for pair in itertools.pairwise(ends)
         ]
         ours, total = exact("eight schools"), sum(parts)
         assert ours.log_evidence == pytest.approx(float(mpmath.log(total)), abs=1e-8)
-        tails = np.array([parts[0] / total, sum(parts[4:]) / total], dtype=float)
+        tails = np.array([parts[0] / total, sum(parts[6:]) / total], dtype=float)
         assert_allclose(
             ours.tau.whiten([1e-8, 150])[:, 0], special.ndtri(tails) * [1, -1], atol=1e-6
         )
@@ -177,8 +178,7 @@ class TestAgainstOtherQuadratures:
 
         ends = [-40, *breaks, 40]
         total = sum(
-            integrate.quad(density, *pair, epsabs=1e-13)[0]
-            for pair in zip(ends, ends[1:], strict=False)
+            integrate.quad(density, *pair, epsabs=1e-13)[0] for pair in itertools.pairwise(ends)
         )
         ours = cf.conditionally_gaussian(fit, {"mean": prior})
         assert ours.log_evidence == pytest.approx(np.log(total), abs=1e-8)

@@ -1,21 +1,15 @@
 """Draws that Stan itself wrote, from the folder that CLOSEDFORM_REFERENCE_DATA names."""
 
 import json
-import os
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference_data import reference_folder
 from tests.validation.cli.running import run
 from validation import Report, read_draws
-
-DATA = Path(os.environ.get("CLOSEDFORM_REFERENCE_DATA", ""))
-pytestmark = pytest.mark.skipif(
-    "CLOSEDFORM_REFERENCE_DATA" not in os.environ, reason="CLOSEDFORM_REFERENCE_DATA is unset"
-)
 
 
 def compare(tmp_path, *arguments):
@@ -24,7 +18,7 @@ def compare(tmp_path, *arguments):
 
 
 def test_stans_bernoulli_draws_are_consistent_with_the_right_beta_alone(tmp_path):
-    files = sorted(DATA.glob("stan/bern-*.csv"))
+    files = sorted(reference_folder().glob("stan/bern-*.csv"))
     right = compare(tmp_path, *files, "--exact", "theta=beta(3, 9)")
     # Four chains of 100 draws are too few for a pass.
     assert (right.verdict, right.findings) == ("inconclusive", ())
@@ -37,7 +31,7 @@ def test_stans_bernoulli_draws_are_consistent_with_the_right_beta_alone(tmp_path
     [("logistic_output_*", "beta", (4, 100, 2)), ("multidim_vars*", "y_rep", (1, 20, 5, 4, 3))],
 )
 def test_stans_arrays_are_column_major(pattern, name, shape):
-    files = sorted(DATA.glob(f"stan/{pattern}"))
+    files = sorted(reference_folder().glob(f"stan/{pattern}"))
     values = read_draws(files).values[name]
     assert values.shape == shape
     flat = pd.read_csv(files[-1], comment="#").filter(like=name)
@@ -45,12 +39,14 @@ def test_stans_arrays_are_column_major(pattern, name, shape):
 
 
 def posteriordb(tmp_path, posterior, target, column):
-    data = json.loads((DATA / "posteriordb" / f"{posterior.partition('-')[0]}.json").read_text())
+    data = json.loads(
+        (reference_folder() / "posteriordb" / f"{posterior.partition('-')[0]}.json").read_text()
+    )
     table = pd.DataFrame(data)
     if target == "log_earn":
         table[target] = np.log(table["earn"])
     table.to_csv(tmp_path / "data.csv")
-    with zipfile.ZipFile(DATA / "posteriordb" / f"{posterior}.json.zip") as archive:
+    with zipfile.ZipFile(reference_folder() / "posteriordb" / f"{posterior}.json.zip") as archive:
         chains = json.loads(archive.read(archive.namelist()[0]))
     pd.concat(map(pd.DataFrame, chains), keys=range(10), names=["chain", "draw"]).to_csv(
         tmp_path / "draws.csv"
