@@ -1,5 +1,6 @@
 """The same models in PyMC: prior times likelihood, with no use of the exact answers."""
 
+from pymc_models.counts import beta_binomial, dirichlet_multinomial, gamma_poisson
 from pymc_models.distributions.inverse_wishart import InverseWishart
 from pymc_models.hierarchical import (
     gaussian_process,
@@ -11,6 +12,9 @@ from pymc_models.regression import linear_regression, linear_regression_unknown_
 
 __all__ = [
     "InverseWishart",
+    "beta_binomial",
+    "dirichlet_multinomial",
+    "gamma_poisson",
     "gaussian",
     "gaussian_process",
     "hierarchical_regression",

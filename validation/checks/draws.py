@@ -20,6 +20,7 @@ from validation.statistics.repeats import Repeats
 from validation.targets import Target, align, as_target
 from validation.targets.edges import find_edges, moved_inside
 from validation.targets.scoring import to_scores
+from validation.targets.underflow import without_lost_dependence
 
 
 def compare(
@@ -71,11 +72,12 @@ def compare(
         verdict=Verdict.INCONCLUSIVE,
         summary="",
         false_alarm=false_alarm,
-        notes=_notes(target, tolerance),
         diagnostics=Diagnostics(chains=chains, draws=length, divergences=run.divergences),
     )
     run = defects.without_weightless(run)
     edges = find_edges(run, target)
+    target = without_lost_dependence(target, edges)
+    blank = replace(blank, notes=_notes(target, tolerance))
     if impossible := defects.impossible_draws(inside := moved_inside(run, edges), target):
         if defects.rounded_out(inside, target):
             advice = "Rounding can explain that: keep more digits."

@@ -10,7 +10,15 @@ import numpy as np
 import closedform
 from closedform import InputError
 
-_MULTIVARIATE = ("multivariate_normal", "multivariate_t", "wishart", "invwishart")
+_MULTIVARIATE = (
+    "multivariate_normal",
+    "multivariate_t",
+    "matrix_normal",
+    "dirichlet",
+    "multinomial",
+    "wishart",
+    "invwishart",
+)
 
 
 def pairs(items: list[str], flag: str, example: str) -> dict[str, str]:

@@ -95,6 +95,9 @@ class Target:
         declared = any(variable in part.discrete for part in self.parts)
         return declared or getattr(self.marginals.get(variable), "discrete", False)
 
+    def is_simplex(self, variable: str) -> bool:
+        return getattr(self.marginals.get(variable), "is_simplex", False)
+
     def with_integers_discrete(self, values: Values) -> "Target":
         """Where no marginal says otherwise, a variable that is stored as integers is discrete."""
         unknown = [n for n in self.shapes if n not in self.marginals and not self.is_discrete(n)]
@@ -126,8 +129,9 @@ class Target:
         """The discrete entries that almost always take one value, with it and its probability."""
         found = {}
         for name in filter(self.is_discrete, self.marginals):
-            medians = self.marginals[name].quantile(0.5)
-            masses = np.exp(self.marginals[name].logpdf(medians))
+            law = getattr(self.marginals[name], "entrywise", self.marginals[name])
+            medians = law.quantile(0.5)
+            masses = np.exp(law.logpdf(medians))
             for c in self.natural:
                 if c.variable == name and masses[c.index] > _NEARLY_CERTAIN:
                     found[c] = float(medians[c.index]), float(masses[c.index])
@@ -158,9 +162,15 @@ class Target:
 
     @property
     def named_coordinates(self) -> list[tuple[int, Coordinate]]:
-        """Those that stand for an entry of a variable, each with its place."""
-        numbered = enumerate(self.coordinates)
-        return [(row, c) for row, c in numbered if c.conditional or row < len(self.natural)]
+        """Those that stand for an entry of a variable, each with its place.
+
+        A simplex's conditional ones stand for ratios, known even if an entry rounds to 1.
+        """
+        return [
+            (row, c)
+            for row, c in enumerate(self.coordinates)
+            if row < len(self.natural) or (c.conditional and not self.is_simplex(c.variable))
+        ]
 
     @property
     def block_slices(self) -> tuple[slice, ...]:
