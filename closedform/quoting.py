@@ -1,6 +1,9 @@
 """Users' own text, as messages and tables show it."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
 
 
 def printable(text: object) -> str:
@@ -35,3 +38,23 @@ def entry_label(variable: str, index: Sequence[int], axes: Sequence[Sequence[str
     """
     parts = [names[i] if names else str(i) for names, i in zip(axes, index, strict=True)]
     return f"{variable}[{', '.join(parts)}]" if parts else variable
+
+
+def brief(numbers: Any) -> str:
+    """A number, or the first few of an array.
+
+    >>> brief([4, 4]), brief([1, 2.5, 3, 4, 5])
+    ('4', '[1, 2.5, 3, 4, ...]')
+    """
+    flat = np.ravel(numbers)
+    if (flat == flat[0]).all():
+        return f"{flat[0]:g}"
+    return f"[{', '.join(f'{x:g}' for x in flat[:4])}{', ...' * (len(flat) > 4)}]"
+
+
+def describe_law(law: Any) -> str:
+    """A SciPy distribution as the call that made it, such as "halfnorm(scale=2)"."""
+    if not hasattr(law, "kwds"):
+        return printable(law)[:80]
+    arguments = [*map(brief, law.args), *(f"{key}={brief(x)}" for key, x in law.kwds.items())]
+    return f"{law.dist.name}({', '.join(arguments)})"

@@ -29,6 +29,13 @@ class GaussianBlock(Protocol):
     def observation_count(self) -> int:
         """How many numbers the likelihood observes."""
 
+    @property
+    def prior_description(self) -> str:
+        """The block's prior and the known scales, in a line."""
+
+    def log_likelihood(self, h: Hyperparameters, x: Array) -> Array:
+        """Return log p(data | h, x)."""
+
     def log_marginal(self, h: Hyperparameters) -> Array:
         """Return log p(data | h)."""
 

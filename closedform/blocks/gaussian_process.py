@@ -49,6 +49,17 @@ class GaussianProcessBlock(NamedTuple):
     def observation_count(self) -> int:
         return len(self.distances)
 
+    @property
+    def prior_description(self) -> str:
+        model = self.model
+        return (
+            f"f ~ GP(mean {model.mean:g}, {model.kernel}({model.lengthscale}), sd "
+            f"{model.amplitude}), noise sd {model.noise}, jitter {model.jitter:g}"
+        )
+
+    def log_likelihood(self, h: Hyperparameters, x: Array) -> Array:
+        return self.log_marginal(h)
+
     def log_marginal(self, h: Hyperparameters) -> Array:
         result = np.empty(len(self.model.noise.sd(h)))
         for part in self._slices(h):

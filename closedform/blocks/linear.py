@@ -33,15 +33,18 @@ class Rows(NamedTuple):
         [F t] in the directions that no effect touches, shaped (q + 1, q + 1).
     prior
         The prior of w as rows of the same problem. A flat weight has none.
-    log_constant
-        The part of the log likelihood and prior that depends on nothing.
+    log_jacobian
+        Of dividing each row by a noise sd of its own.
+    log_prior_volume
+        The sum of the logs of the prior sds, with 1 / √(2π) for a flat one.
     """
 
     grouped: Array
     shared: Array
     prior: Array
     observation_count: int
-    log_constant: float
+    log_jacobian: float
+    log_prior_volume: float
 
 
 class Entries(NamedTuple):
@@ -75,6 +78,7 @@ class LinearBlock(NamedTuple):
     entries: Entries
     noise: Scale
     effects: tuple[Scale, ...]
+    prior_description: str
 
     @property
     def variables(self) -> Mapping[str, tuple[int, Columns]]:
@@ -92,6 +96,21 @@ class LinearBlock(NamedTuple):
     def observation_count(self) -> int:
         return self.rows.observation_count
 
+    def log_likelihood(self, h: Hyperparameters, x: Array) -> Array:
+        k, sigma = len(self.rows.grouped), self.noise.sd(h)
+        w, u = self._weights(x)
+        grouped = np.einsum("abg,bgn->agn", self.rows.grouped[:, :k], u)
+        grouped += np.einsum("abg,bn->agn", self.rows.grouped[:, k:], w)
+        squares = (grouped**2).sum(axis=(0, 1)) + ((self.rows.shared @ w) ** 2).sum(axis=0)
+        scale = self.observation_count * (np.log(sigma) + LOG_2PI / 2)
+        return self.rows.log_jacobian - scale - squares / sigma**2 / 2
+
+    def _weights(self, x: Array) -> tuple[Array, Array]:
+        """Return [w, -1], and u shaped (k, group, n)."""
+        (k, _, groups), q = self.rows.grouped.shape, len(self.rows.shared) - 1
+        w, u = np.split(self.entries.backward @ (x - self.entries.offset[:, None]), [q])
+        return np.vstack([w, -np.ones(x.shape[1])]), u.reshape(k, groups, x.shape[1])
+
     def log_marginal(self, h: Hyperparameters) -> Array:
         return self._solve(h).log_marginal
 
@@ -102,10 +121,8 @@ class LinearBlock(NamedTuple):
 
     def whiten(self, h: Hyperparameters, x: Array) -> Array:
         shared, grouped, tau, _ = self._solve(h)
-        (k, _, groups, n), q = grouped.shape, len(shared)
-        w, u = np.split(self.entries.backward @ (x - self.entries.offset[:, None]), [q])
-        w = np.vstack([w, -np.ones(n)])
-        z = np.einsum("abgn,bgn->agn", grouped[:, :k], u.reshape(k, groups, n) / tau[:, None])
+        (k, _, groups, n), (w, u) = grouped.shape, self._weights(x)
+        z = np.einsum("abgn,bgn->agn", grouped[:, :k], u / tau[:, None])
         z += np.einsum("abgn,bn->agn", grouped[:, k:], w)
         z = np.vstack([np.einsum("abn,bn->an", shared, w), z.reshape(k * groups, n)])
         log_det = _log_det(shared) + _log_det(grouped).sum(axis=0) - groups * np.log(tau).sum(0)
@@ -186,7 +203,11 @@ class LinearBlock(NamedTuple):
         log_marginal = (
             log_volume - self.rows.observation_count * np.log(sigma) - upper[q, q] ** 2 / 2
         )
-        constant = self.rows.log_constant - self.rows.observation_count / 2 * LOG_2PI
+        constant = (
+            self.rows.log_jacobian
+            - self.rows.log_prior_volume
+            - self.rows.observation_count / 2 * LOG_2PI
+        )
         return _Solved(shared, grouped, tau, log_marginal + constant)
 
 

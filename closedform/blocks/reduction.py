@@ -9,6 +9,7 @@ from closedform.distributions.log_gamma import LOG_2PI
 from closedform.inputs import Array, InputError, describe_columns
 from closedform.priors.hierarchical import HierarchicalModel, RegressionModel, Weights
 from closedform.priors.scales import Scale
+from closedform.quoting import brief
 from closedform.summaries import RegressionSummary
 
 # A column that keeps less than this share of its length within a group holds only rounding.
@@ -41,7 +42,8 @@ def regression_block(model: RegressionModel) -> LinearBlock:
         order=order,
     )
     rows = _rows(model, grouped, np.vstack([rest[rank:], residual]), weights.sds[others])
-    return LinearBlock(rows, entries, model.noise, (weights.shrinkage or Scale(fixed=1.0),))
+    effects = (weights.shrinkage or Scale(fixed=1.0),)
+    return LinearBlock(rows, entries, model.noise, effects, _describe(model))
 
 
 def hierarchical_block(model: HierarchicalModel) -> LinearBlock:
@@ -77,17 +79,28 @@ def hierarchical_block(model: HierarchicalModel) -> LinearBlock:
     offset = np.r_[weights.means, weights.means[varying].repeat(groups)]
     entries = Entries(variables, offset, identity + means, identity - means, 0.0, np.arange(size))
     rows = _rows(regression, grouped, columns[k:].T, weights.sds)
-    return LinearBlock(rows, entries, regression.noise, model.scales)
+    effects = [
+        f"{name} ~ Normal(w[{column}], sd {scale})"
+        for name, column, scale in zip(model.effect_names, varying, model.scales, strict=True)
+    ]
+    description = ", ".join([*effects, _describe(regression)])
+    return LinearBlock(rows, entries, regression.noise, model.scales, description)
 
 
 def _rows(model: RegressionModel, grouped: Array, shared: Array, sds: Array) -> Rows:
     is_proper = np.isfinite(sds)
     prior = np.column_stack([np.diag(1 / sds), np.zeros(len(sds))])[is_proper]
-    constant = np.count_nonzero(~is_proper) / 2 * LOG_2PI - np.log(sds[is_proper]).sum()
-    if model.row_sds is not None:
-        constant -= np.log(model.row_sds).sum()
+    volume = np.log(np.where(is_proper, sds, np.exp(-LOG_2PI / 2))).sum()
+    jacobian = 0.0 if model.row_sds is None else -np.log(model.row_sds).sum()
     shared = triangular.padded(triangular.upper_factor(shared))
-    return Rows(grouped, shared, prior, model.row_count, float(constant))
+    return Rows(grouped, shared, prior, model.row_count, float(jacobian), float(volume))
+
+
+def _describe(model: RegressionModel) -> str:
+    weights, noise = model.weights, model.noise.fixed if model.row_sds is None else model.row_sds
+    sds = "tau" if weights.is_shrunk.all() else brief(weights.sds).replace("nan", "tau")
+    known = "" if model.noise.name else f", noise sd {brief(noise)}"
+    return f"w ~ Normal(mean {brief(weights.means)}, sd {sds}){known}"
 
 
 def _require_determined(summary: RegressionSummary, weights: Weights) -> None:

@@ -44,6 +44,11 @@ class Joint(Frozen, ABC):
     def _title(self) -> str: ...
 
     @property
+    def prior_description(self) -> str | None:
+        """The prior in a line, for a report. None if this is a law without data."""
+        return None
+
+    @property
     def marginals(self) -> dict[str, Density]:
         """The marginal law of each variable."""
         return {name: getattr(self, name) for name in self._names}

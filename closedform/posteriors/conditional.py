@@ -89,6 +89,11 @@ class _FittedBlock(NamedTuple):
     observation_count: int
     # Short chunks, since each value is a whole fit and progress is shown between them.
     cost: int = 256
+    prior_description: str = "w as in the fit"
+
+    def log_likelihood(self, h: Hyperparameters, x: Array) -> Array:
+        fits = (self.fit(**values) for values in _each(h))
+        return np.array([fit.log_likelihood({"w": w}) for fit, w in zip(fits, x.T, strict=True)])
 
     def require_alike(self, fitted: RegressionPosterior) -> None:
         found = fitted.dim, fitted.observation_count, fitted.has_evidence

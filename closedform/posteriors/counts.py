@@ -15,6 +15,7 @@ from closedform.inputs import Array
 from closedform.inputs.counts import Arms, as_counts, as_positives, categories_of
 from closedform.posteriors.every_entry import ListsEveryEntry
 from closedform.protocols import Size
+from closedform.quoting import describe_law
 
 
 class _CountPosterior(ListsEveryEntry):
@@ -24,6 +25,16 @@ class _CountPosterior(ListsEveryEntry):
     observation_count = 0
     _log_normaliser = 0.0
     _arms: Arms
+    _prior: Any
+
+    @property
+    def prior_description(self) -> str:
+        return f"{self._names[0]} ~ {describe_law(self._prior)}"
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log probability of the counts at each draw."""
+        prior = self._prior if isinstance(self._prior, Density) else IndependentEntries(self._prior)
+        return self.logpdf(values) + self.log_evidence - prior.logpdf(self._read(values)[0][0])
 
     @property
     def _law(self) -> Density:
@@ -189,7 +200,8 @@ def beta_binomial(
     arms = Arms.of(successes, "successes", pooled)
     a = arms.prior(prior_successes, "prior_successes")
     b = arms.prior(prior_failures, "prior_failures")
-    return BetaBinomialPosterior._of(_arms=arms, a=a, b=b).update(successes, trials)
+    prior = scipy.stats.beta(a, b)
+    return BetaBinomialPosterior._of(_arms=arms, _prior=prior, a=a, b=b).update(successes, trials)
 
 
 def gamma_poisson(
@@ -215,7 +227,8 @@ def gamma_poisson(
     """
     arms = Arms.of(counts, "counts", pooled)
     a, b = arms.prior(prior_shape, "prior_shape"), arms.prior(prior_rate, "prior_rate")
-    return GammaPoissonPosterior._of(_arms=arms, a=a, b=b).update(counts, exposure)
+    prior = scipy.stats.gamma(a, scale=1 / b)
+    return GammaPoissonPosterior._of(_arms=arms, _prior=prior, a=a, b=b).update(counts, exposure)
 
 
 def dirichlet_multinomial(
@@ -237,4 +250,4 @@ def dirichlet_multinomial(
     """
     arms = categories_of(counts)
     prior = Dirichlet(concentration=arms.prior(prior_concentration, "prior_concentration"))
-    return DirichletMultinomialPosterior._of(_arms=arms, p=prior).update(counts)
+    return DirichletMultinomialPosterior._of(_arms=arms, _prior=prior, p=prior).update(counts)

@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from closedform import batches
 from closedform.distributions import MultivariateNormal, Normal
 from closedform.inputs import Array, InputError, as_number, read_rows, read_target, read_variances
 from closedform.posteriors.leave_one_out import leave_one_out
-from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
+from closedform.posteriors.weights import (
+    Regression,
+    fit_weights,
+    log_likelihood,
+    log_likelihood_constant,
+)
 from closedform.priors import WeightPrior, regression_arguments
 from closedform.priors.regression import regression_summary, summary_and_noise
 from closedform.protocols import Size
+from closedform.quoting import brief
 from closedform.summaries import RegressionSummary
 from closedform.summaries.weighted import WeightedSummary
 
@@ -171,6 +179,21 @@ class RegressionPosterior(Regression[MultivariateNormal]):
                 "noise_variance=, as one number or one for each new row."
             )
         return self.noise_variance
+
+    @property
+    def prior_description(self) -> str:
+        mean, variance, noise = map(
+            brief, (self.prior.loc, self.prior_variance, self.noise_variance)
+        )
+        return f"w ~ Normal(mean {mean}, variance {variance}), noise variance {noise}"
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log density of the data at each draw."""
+        variance, jacobian = self.noise_variance, 0.0
+        if isinstance(self.summary, WeightedSummary):
+            variance, jacobian = 1.0, np.log(variance).sum() / 2
+        at_draws = partial(log_likelihood, self.summary, noise_variance=variance)
+        return batches.map_batches(at_draws, *self._read(values)) - jacobian
 
     def mode(self) -> dict[str, Array]:
         return {"w": self.w.mode()}

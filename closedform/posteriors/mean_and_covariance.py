@@ -168,6 +168,27 @@ class GaussianPosterior(Summarised):
         fields = {"loc": self.m.loc, "kappa": self.kappa, "df": self.V.df, "columns": self.columns}
         return NormalInverseWishart._of(scale_cholesky=self.V.scale_cholesky, **fields)
 
+    @property
+    def prior_description(self) -> str:
+        if isinstance(self.prior, NormalInverseWishart):
+            return repr(self.prior)
+        return (
+            f"{self.prior.name!r}: flat in m, and det V to the power {-self.prior.exponent / 2:g}"
+        )
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log density of the data at each draw."""
+        N, d = self.summary.count, self.summary.width
+
+        def at_draws(m: Array, V: Array) -> Array:
+            lower = batches.cholesky(V)
+            rows = self.summary.factor.T[..., None], (m - self.summary.mean[:, None])[:, None]
+            scatter, shift = (triangular.solve(lower, x, lower=True) ** 2 for x in rows)
+            log_det = 2 * np.log(batches.diagonal(lower)).sum(axis=0)
+            return -(N * (d * LOG_2PI + log_det + shift.sum((0, 1))) + scatter.sum((0, 1))) / 2
+
+        return batches.map_batches(at_draws, *self._read(values))
+
     def mode(self) -> dict[str, Array]:
         return {"m": self.m.mode(), "V": self.V.scale / (self.V.df + self.m.dim + 2)}
 

@@ -69,6 +69,21 @@ class Independent(ListsEveryEntry):
         """Raise `InputError`: each part leaves out its own constant, so ask the parts."""
         raise InputError("Use log_evidence, or call improper_log_evidence() on each part.")
 
+    @property
+    def prior_description(self) -> str | None:
+        priors = [getattr(part.source, "prior_description", None) for part in self._parts]
+        named = zip(self._parts, priors, strict=True)
+        return (
+            None if None in priors else "; ".join(f"for {listing(p.shapes)}, {x}" for p, x in named)
+        )
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log density of all the parts' data. Every part must have one."""
+        if not all(hasattr(part.source, "log_likelihood") for part in self._parts):
+            raise InputError("Some parts are laws without data, so there is no likelihood.")
+        flat, batch = self._flattened(values)
+        return np.sum([p.call("log_likelihood", flat) for p in self._parts], axis=0).reshape(batch)
+
     def logpdf(self, values: Mapping[str, Any]) -> Array:
         flat, batch = self._flattened(values)
         with np.errstate(invalid="ignore"):

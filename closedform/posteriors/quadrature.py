@@ -24,6 +24,7 @@ from closedform.quadrature.hyperpriors import Hyperprior, as_integrand
 from closedform.quadrature.integrand import Hyperparameters, Integrand, States, in_chunks
 from closedform.quadrature.marginals import GridMarginal, Moments, mixture_of
 from closedform.quadrature.refinement import QuadratureError, integrate
+from closedform.quoting import describe_law
 
 TOLERANCE = 1e-6
 # The log evidence is held to this share of the tolerance of the scores.
@@ -48,11 +49,13 @@ class QuadraturePosterior(Joint):
     _grid: Grid
     _table: ProbabilityTable | None
     _tolerance: float
+    _description: str
 
     def __init__(
         self, block: GaussianBlock, priors: Iterable[Hyperprior], tolerance: float
     ) -> None:
-        tolerance = as_positive(tolerance, "tolerance")
+        tolerance, priors = as_positive(tolerance, "tolerance"), list(priors)
+        described = [f"{prior.name} ~ {describe_law(prior.law)}" for prior in priors]
         integrand = as_integrand(block.log_marginal, block.cost, priors)
         names = (*integrand.discrete, *(axis.name for axis in integrand.axes), *block.variables)
         if len(set(names)) < len(names):
@@ -63,6 +66,7 @@ class QuadraturePosterior(Joint):
         self._set(
             error=error,
             has_evidence=block.is_proper and all(a.prior is not None for a in integrand.axes),
+            _description=", ".join([*described, block.prior_description]),
             _block=block,
             _integrand=integrand,
             _grid=grid,
@@ -95,6 +99,20 @@ class QuadraturePosterior(Joint):
         if name in self.__dict__.get("_names", ()):
             return self._marginals[name]
         raise AttributeError(f"{type(self).__name__} has no attribute or variable {name!r}.")
+
+    @property
+    def prior_description(self) -> str:
+        return self._description
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log density of the data at each draw."""
+
+        def joint(*arrays: Array) -> Array:
+            _, h, x, is_inside = self._split(arrays)
+            logs = in_chunks(self._block.log_likelihood, h, self._block.cost, x)
+            return np.where(is_inside, logs, np.nan)
+
+        return batches.map_batches(joint, *self._read(values), entries=_BATCH_ENTRIES)
 
     def logpdf(self, values: Mapping[str, Any]) -> Array:
         def joint(*arrays: Array) -> Array:

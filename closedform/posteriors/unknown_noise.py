@@ -6,6 +6,7 @@ them out leaves an inverse gamma for σ², whose scale gains half of that fit's 
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,12 @@ from closedform.distributions.base import as_batch, nan_as_impossible
 from closedform.distributions.log_gamma import log_gamma_ratio
 from closedform.inputs import Array, InputError, as_positive
 from closedform.posteriors.leave_one_out import leave_one_out
-from closedform.posteriors.weights import Regression, fit_weights, log_likelihood_constant
+from closedform.posteriors.weights import (
+    Regression,
+    fit_weights,
+    log_likelihood,
+    log_likelihood_constant,
+)
 from closedform.priors import ImproperNoisePrior, NormalInverseGamma, unknown_noise_arguments
 from closedform.protocols import Size
 from closedform.summaries import RegressionSummary
@@ -169,6 +175,18 @@ class UnknownNoisePosterior(Regression[MultivariateT]):
                 )
         scale = left.sd * length / math.sqrt(df)
         return StudentT(loc=0, scale=1, df=df).logpdf(left.residual / scale) - np.log(scale)
+
+    @property
+    def prior_description(self) -> str:
+        if isinstance(self.prior, NormalInverseGamma):
+            return repr(self.prior)
+        return (
+            f"{self.prior.name!r}: flat in w, and sigma2 to the power {-self.prior.exponent / 2:g}"
+        )
+
+    def log_likelihood(self, values: Mapping[str, Any]) -> Array:
+        """Return the log density of the data at each draw."""
+        return batches.map_batches(partial(log_likelihood, self.summary), *self._read(values))
 
     def mode(self) -> dict[str, Array]:
         sigma2 = np.divide(self.sigma2.scale, self.sigma2.shape + 1 + self.w.dim / 2)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from scipy.linalg import lapack
 
-from closedform import triangular
+from closedform import batches, triangular
 from closedform.distributions.log_gamma import LOG_2PI
 from closedform.distributions.roots import (
     SMALL,
@@ -146,6 +146,13 @@ class Regression[Law: Elliptical](Summarised):
                 "same order if each has its own noise variance. For other rows, use predictive."
             )
         return rows
+
+
+def log_likelihood(summary: RegressionSummary, w: Array, noise_variance: Array | float) -> Array:
+    """Return log N(t | Xw, σ² I), for weights with the batch as their last axis."""
+    squares = batches.squared_length(summary.target[:, None] - summary.factor @ w)
+    squares += summary.residual_norm**2
+    return -(summary.count * (LOG_2PI + np.log(noise_variance)) + squares / noise_variance) / 2
 
 
 def log_likelihood_constant(count: int, noise_variance: float = 1.0) -> float:

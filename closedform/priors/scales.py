@@ -29,6 +29,9 @@ class Scale(NamedTuple):
     is_variance: bool = False
     typical: float | None = None
 
+    def __str__(self) -> str:
+        return self.name or f"{self.fixed:g}"
+
     def sd(self, h: Mapping[str, Array]) -> Array:
         """Return the scale for each of n values of the hyperparameters."""
         if self.name is None:

@@ -128,7 +128,8 @@ class TestAgainstOtherQuadratures:
             covariance, y = mpmath.diag(variances) + 25, mpmath.matrix(SCHOOLS[0].tolist())
             misfit = (y.T * mpmath.lu_solve(covariance, y))[0]
             volume = (2 * mpmath.pi) ** 4 * mpmath.sqrt(mpmath.det(covariance))
-            return mpmath.exp(-misfit / 2) / volume * 2 / (5 * mpmath.pi * (1 + tau**2 / 25))
+            # mpmath's tolerance is absolute, so the density is scaled up to about 1.
+            return mpmath.exp(31 - misfit / 2) / volume * 2 / (5 * mpmath.pi * (1 + tau**2 / 25))
 
         ends = [0, 1e-8, 3, 8, 20, 50, 150, 300, 1000, 1e4]
         parts = [
@@ -136,7 +137,7 @@ class TestAgainstOtherQuadratures:
             for pair in itertools.pairwise(ends)
         ]
         ours, total = exact("eight schools"), sum(parts)
-        assert ours.log_evidence == pytest.approx(float(mpmath.log(total)), abs=1e-8)
+        assert ours.log_evidence == pytest.approx(float(mpmath.log(total)) - 31, abs=1e-8)
         tails = np.array([parts[0] / total, sum(parts[6:]) / total], dtype=float)
         assert_allclose(
             ours.tau.whiten([1e-8, 150])[:, 0], special.ndtri(tails) * [1, -1], atol=1e-6

@@ -1,10 +1,11 @@
 """The draws check: is this run right?"""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from closedform.quoting import listing
+from validation.checks.naming import Names, Selection, renamed, renaming_for
 from validation.checks.options import as_false_alarm, as_tolerance
 from validation.diagnosis import causes, defects, inconclusive
 from validation.diagnosis.allowances import prove_faults
@@ -28,7 +29,9 @@ def compare(
     exact: Any,
     *,
     false_alarm: float = 0.001,
-    var_names: str | Iterable[str] | None = None,
+    var_names: Selection = None,
+    names: Names = None,
+    sd: str | Sequence[str] = (),
     tolerance: float | None = None,
 ) -> Report:
     """Test a sampler's draws against an exact answer.
@@ -44,7 +47,13 @@ def compare(
     false_alarm
         The most often that a correct sampler fails, all tests taken together.
     var_names
-        Check these variables alone.
+        Check these variables alone, by the exact answer's names.
+    names
+        Maps a name of the exact answer's to yours, as in ``{"w": "beta"}``. Several of yours are
+        joined into one vector: ``{"w": ["intercept", "slopes"]}``.
+    sd
+        Your variables that are standard deviations where the exact answer has a variance. Each is
+        squared, and "sigma" stands for "sigma2" unless `names` calls it something else.
     tolerance
         Accept errors below this size: 0.05 allows a mean to be off by 0.05 sd, an sd by 5% and a
         correlation by 0.05, in the variables and after whitening. At most 0.5.
@@ -64,7 +73,9 @@ def compare(
     'fail'
     """
     false_alarm, tolerance = as_false_alarm(false_alarm), as_tolerance(tolerance)
-    run, target = align(draws, as_target(exact, var_names))
+    whole = as_target(exact)
+    target = as_target(whole, var_names)
+    run, target = align(renamed(draws, renaming_for(whole, names, sd), target), target)
     target = target.with_integers_discrete(run.values)
     chains, length = run.run_shape
     blank = Report(

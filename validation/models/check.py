@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,10 +13,11 @@ from pymc.exceptions import SamplingError
 
 from closedform.inputs import InputError, as_count
 from validation.checks.draws import compare
+from validation.checks.naming import Names, Selection, renamed, renaming_for
 from validation.checks.options import Seed, as_false_alarm, as_generator, as_tolerance
 from validation.checks.sequential import check_sequential
 from validation.draws import Draws, as_draws, pooled
-from validation.models.density.check import TOLERANCE, judge_density
+from validation.models.density.check import TOLERANCE, judge_density, judge_subset
 from validation.models.density.constant import DensityResult
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
@@ -32,12 +33,9 @@ _SUMMARIES = {
     (_PASS, _PASS): "The model has the exact posterior, and the sampler's draws agree with it.",
     (_PASS, _FAIL): "The sampler is at fault: the model is right, but the draws are wrong.",
     (_PASS, _UNSURE): "The model has the exact posterior. The sampler's run could not be judged.",
-    (_FAIL, _FAIL): "The model is at fault: its posterior is wrong, and the draws show it.",
-    (_FAIL, _PASS): (
-        "The model is at fault: its posterior is not the exact one, although these draws do not "
-        "show it."
-    ),
-    (_FAIL, _UNSURE): "The model is at fault: its posterior is not the exact one.",
+    (_FAIL, _FAIL): "The model and the reference differ, and the draws show it.",
+    (_FAIL, _PASS): ("The model and the reference differ, although these draws do not show it."),
+    (_FAIL, _UNSURE): "The model and the reference differ.",
     (_UNSURE, _PASS): "The draws show no error, but the density could not be checked.",
     (_UNSURE, _FAIL): (
         "The draws are wrong. The density could not be checked, so the fault may lie with the "
@@ -49,9 +47,12 @@ _SUMMARIES = {
 
 @one_thread_at_a_time()
 def check(
-    model: pm.Model,
+    model: Any,
     exact: Any,
     *,
+    names: Names = None,
+    sd: str | Sequence[str] = (),
+    var_names: Selection = None,
     false_alarm: float = 0.001,
     tolerance: float | None = None,
     draws: int = 1000,
@@ -67,8 +68,8 @@ def check(
     Parameters
     ----------
     model
-        Any PyMC model. The variables that `exact` names may be free or Deterministics.
-    exact, false_alarm, tolerance
+        Any PyMC or Bambi model. The variables that `exact` names may be free or Deterministics.
+    exact, names, sd, var_names, false_alarm, tolerance
         As for `compare`. A tolerance below 1e-4 also tightens the density check.
     draws, chains, seed
         Of the run.
@@ -105,25 +106,28 @@ def check(
     draws, chains = as_count(draws, "draws"), as_count(chains, "chains")
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
-    target, space, rng = as_target(exact), UnconstrainedModel(model), as_generator(seed)
+    whole, rng = as_target(exact), as_generator(seed)
+    target = as_target(whole, var_names)
+    space = UnconstrainedModel(model, renaming_for(whole, names, sd))
     longest = draws if max_draws is None else as_count(max_draws, "max_draws", minimum=draws)
     require_comparable_size(target, chains * longest)
 
-    names = {space.variable(name).name: name for name in target.shapes}
-    sample = sampler or partial(_pymc_sample, list(names), quiet=bool(progress))
+    sources = [old for name in target.shapes for old in space.sources_of(name)]
+    short_names = {space.own_variable(old).name: old for old in sources}
+    sample = sampler or partial(_pymc_sample, list(short_names), quiet=bool(progress))
     progress, seconds = progress or no_progress, []
     progress("checking the density", 0, 2)
-    density = judge_density(space, target, normalized, gap)
+    density = judge_subset(space, whole, target, normalized, gap)
     last_run = None
 
     def run(count: int, rng: np.random.Generator) -> Any:
         nonlocal last_run
         progress(f"compiling, and sampling {count:,} draws a chain", 1, 2)
         began = time.perf_counter()
-        with model:
+        with space.model:
             trace = sample(draws=count, chains=chains, random_seed=int(rng.integers(2**31)))
         seconds.append(time.perf_counter() - began)
-        last_run = _renamed(trace, names)
+        last_run = renamed(_without_prefix(trace, short_names), space.renaming, target)
         return last_run
 
     levels: dict[str, Any] = {"false_alarm": false_alarm, "tolerance": tolerance}
@@ -137,7 +141,7 @@ def check(
     except SamplingError as error:
         reason = f"The sampler stopped: {error}"
         return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
-    if density.posterior is _PASS and compared.verdict is _FAIL:
+    if density.posterior is _PASS and compared.verdict is _FAIL and target is whole:
         # The sampler may have found mass of the model's that the density check missed.
         visited = pooled(align(last_run, target)[0])
         density = judge_density(space, target, normalized, gap, visited)
@@ -150,7 +154,9 @@ def _combine(result: DensityResult, draws: Report) -> Report:
     density, right = result
     summary = _SUMMARIES[right, draws.verdict]
     if right is not density.verdict:
-        fault = "is wrong" if density.verdict is _FAIL else "could not be checked"
+        fault = (
+            "differs from the reference's" if density.verdict is _FAIL else "could not be checked"
+        )
         summary += f" The model's marginal likelihood {fault}."
     return Report(
         check="model",
@@ -159,13 +165,14 @@ def _combine(result: DensityResult, draws: Report) -> Report:
         findings=density.findings + draws.findings,
         likely_cause=density.likely_cause if right is _FAIL else draws.likely_cause,
         false_alarm=draws.false_alarm,
+        notes=density.notes if density.verdict is _FAIL else (),
         parts=(density, draws),
         draws=draws.draws,
         target=draws.target,
     )
 
 
-def _renamed(trace: Any, names: dict[str, str]) -> Any:
+def _without_prefix(trace: Any, names: dict[str, str]) -> Any:
     draws = as_draws(trace)
     values = {names.get(name, name): x for name, x in draws.values.items()}
     labels = {names.get(name, name): x for name, x in draws.labels.items()}

@@ -128,12 +128,12 @@ def _reordered(
     for axis, (given, wanted) in enumerate(zip(theirs, ours, strict=True), start=2):
         if given is None or wanted is None or given == wanted:
             continue
-        if order := column_order(_completed(name, given, wanted), wanted, f"The sampled {name}"):
+        if order := column_order(completed(name, given, wanted), wanted, f"The sampled {name}"):
             array = array.take(order, axis=axis)
     return array
 
 
-def _completed(name: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
+def completed(name: str, given: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
     """The labels, with each unlabelled entry given the next column that no label names."""
     counts = Counter(filter(None, given))
     if repeated := [label for label, count in counts.items() if count > 1]:

@@ -56,12 +56,15 @@ class Target:
         Names along each variable's axes.
     observation_count
         How many numbers the likelihood observes, if that is known.
+    source
+        The exact answer as it was given, for what it may say of its prior and likelihood.
     """
 
     parts: tuple[Whitening, ...]
     marginals: Mapping[str, Any]
     labels: Mapping[str, AxisLabels]
     observation_count: int | None = None
+    source: Any = None
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -264,4 +267,4 @@ def _read(exact: Any) -> Target:
             if (shape := marginals[name].event_shape) != part.shapes[name]:
                 raise InputError(f"{name} is shaped {part.shapes[name]}, but its marginal {shape}.")
     labels = {name: axes for part in parts for name, axes in part.labels.items()}
-    return Target(tuple(parts), marginals, labels, getattr(exact, "observation_count", None))
+    return Target(tuple(parts), marginals, labels, getattr(exact, "observation_count", None), exact)

@@ -38,7 +38,7 @@ def test_a_right_model_passes_and_shows_progress():
 def test_a_wrong_model_is_blamed():
     report = careful(by_hand.regression(noise_sd=0.3), REGRESSION)
     assert [part.verdict for part in report.parts] == ["fail", "fail"]
-    assert report.summary.startswith("The model is at fault")
+    assert report.summary.startswith("The model and the reference differ")
 
 
 def test_a_fault_too_small_for_the_draws_still_fails():

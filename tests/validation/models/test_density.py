@@ -155,7 +155,7 @@ class TestWrongModels:
     def test_wrong_scale_matrix(self):
         prior = closedform.NormalInverseWishart(loc=np.zeros(3), kappa=0.5, scale=0.5, df=6)
         report = failure(by_hand.wishart(ROWS, 6)[0], closedform.gaussian(ROWS, prior=prior))
-        assert "scale of its prior" in report.likely_cause
+        assert "only in the prior of V" in report.likely_cause
 
     def test_the_mean_alone_is_named(self):
         with by_hand.jeffreys(ROWS) as model:
@@ -321,7 +321,7 @@ class TestFarFromThePosterior:
         exact = {"x": stats.norm()}
         assert check_density(model, exact, normalized=False)
         report = check(model, exact, sampler=sampler, normalized=False, seed=1)
-        assert "model is at fault" in report.summary
+        assert "reference differ" in report.summary
 
 
 class TestWhereItCannotApply:

@@ -32,10 +32,10 @@ class Renaming:
         sd: str | Sequence[str],
     ) -> Self:
         """See `read_draws`."""
-        sources = {new: _several(old) for new, old in (names or {}).items()}
+        sources = {new: several(old) for new, old in (names or {}).items()}
         mapped = {fold(old) for olds in sources.values() for old in olds}
-        sources = {f"{old}2": (old,) for old in _several(sd) if fold(old) not in mapped} | sources
-        wanted = None if var_names is None else _several(var_names)
+        sources = {f"{old}2": (old,) for old in several(sd) if fold(old) not in mapped} | sources
+        wanted = None if var_names is None else several(var_names)
         if wanted == ():
             raise InputError("var_names is empty. Name a variable, or leave it out to read all.")
         for new, olds in sources.items():
@@ -44,13 +44,13 @@ class Renaming:
                     f"{listing(olds)} would become {new!r}, but the variables to read are "
                     f"{listing(wanted or sources)}. Pair them with --map NEW=OLD (names=)."
                 )
-        return cls(wanted, sources, frozenset(map(fold, _several(sd))))
+        return cls(wanted, sources, frozenset(map(fold, several(sd))))
 
     def chooser(self, path: Path) -> Choose:
         """Picks the variables that must be loaded from a file."""
         return _Chooser(self, path)
 
-    def apply(self, draws: Draws, path: Path) -> Draws:
+    def apply(self, draws: Draws, path: Path | str) -> Draws:
         """The loaded variables under their new names."""
         values, labels = {}, {}
         for new, olds in self.plan(path, list(draws.values)).items():
@@ -63,7 +63,7 @@ class Renaming:
         return replace(draws, values=values, labels=labels)
 
     def plan(
-        self, path: Path, names: Sequence[str], entries: Sequence[str] = ()
+        self, path: Path | str, names: Sequence[str], entries: Sequence[str] = ()
     ) -> dict[str, tuple[str, ...]]:
         """For each new name, the file's variables that make it up."""
         known = [*names, *entries]
@@ -87,7 +87,7 @@ class Renaming:
         used = {old for olds in plan.values() for old in olds}
         return {name: (name,) for name in names if name not in used} | plan
 
-    def _squared(self, name: str, array: NDArray, path: Path) -> NDArray:
+    def _squared(self, name: str, array: NDArray, path: Path | str) -> NDArray:
         if fold(name) not in self.sd:
             return array
         if array.ndim > 3 and math.prod(array.shape[2:]) > 1:
@@ -114,11 +114,11 @@ class _Chooser:
         return {names[position] for position in map(lookup.find, asked) if position is not None}
 
 
-def _several(names: str | Sequence[str]) -> tuple[str, ...]:
+def several(names: str | Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _joined(names: tuple[str, ...], arrays: list[NDArray], path: Path) -> NDArray:
+def _joined(names: tuple[str, ...], arrays: list[NDArray], path: Path | str) -> NDArray:
     if any(array.ndim > 3 or array.shape[:2] != arrays[0].shape[:2] for array in arrays):
         raise InputError(
             f"{path}: only scalars and vectors of one run can be joined, but {listing(names)} "

@@ -1,14 +1,17 @@
 """Says what a log ratio that is not constant depends on, and what its shape suggests."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
+from closedform.quoting import brief
 from validation.faults import Fault
 from validation.models.density.coordinates import CoordinateMap
 from validation.models.density.inversion import locate
 from validation.models.density.points import Comparison
 from validation.models.density.ratio import DensityRatio, measure
+from validation.models.density.reference import likelihood_offset
 from validation.reports.record import Finding
 
 # Columns that might explain the log ratio, and the words for their coefficients.
@@ -48,7 +51,14 @@ def describe_difference(space: CoordinateMap, comparison: Comparison) -> tuple[F
             "The difference is too small for any run to show. Look for a rounded number: a "
             "constant typed with few digits, or data in single precision on one side only."
         )
-    return finding, _likely_cause(space, measured, names)
+    offset_of_likelihoods = likelihood_offset(space, measured)
+    if offset_of_likelihoods is None:
+        part = ""
+    elif np.isnan(offset_of_likelihoods):
+        part = "The likelihoods differ."
+    else:
+        part = f"The likelihoods agree, so the two differ only in the prior of {subject}."
+    return finding, " ".join(filter(None, [part, _shape(space, measured, names)])) or None
 
 
 def _culprits(space: CoordinateMap, measured: DensityRatio) -> list[str]:
@@ -69,11 +79,12 @@ def _culprits(space: CoordinateMap, measured: DensityRatio) -> list[str]:
     return names or space.names
 
 
-def _likely_cause(space: CoordinateMap, measured: DensityRatio, names: list[str]) -> str | None:
+def _shape(space: CoordinateMap, measured: DensityRatio, names: list[str]) -> str | None:
+    """The first pattern that accounts for the whole log ratio."""
     values = space.values(measured.points)
     patterns = [_jacobian_pattern(space, measured)]
     if len(names) == 1:
-        patterns += _patterns_of(names[0], values[names[0]], measured)
+        patterns += _patterns_of(names[0], values[names[0]], measured, space.exact.source)
     patterns.append(([measured.exact], lambda c: f"The whole density is {_powered(c[0])}."))
     for columns, words in patterns:
         coefficients = _fit(np.column_stack(columns), measured)
@@ -109,7 +120,9 @@ def _jacobian_pattern(space: CoordinateMap, measured: DensityRatio) -> Pattern:
     return [measured.log_jacobian], words
 
 
-def _patterns_of(name: str, x: np.ndarray, measured: DensityRatio) -> Iterator[Pattern]:
+def _patterns_of(
+    name: str, x: np.ndarray, measured: DensityRatio, reference: Any
+) -> Iterator[Pattern]:
     """From the simplest shape to the most general."""
     if x.ndim == 3 and x.shape[1] == x.shape[2] and (np.linalg.eigvalsh(x) > 0).all():
         yield from _spread_patterns(name, x, f"det {name}")
@@ -117,21 +130,24 @@ def _patterns_of(name: str, x: np.ndarray, measured: DensityRatio) -> Iterator[P
     x = x.reshape(len(x), -1)
     if x.shape[1] == 1 and (x > 0).all():
         yield from _spread_patterns(name, x[..., None], name)
-    mix_up = "PyMC takes standard deviations: was a variance passed as one?"
+    prior, noise = (getattr(reference, f"{of}_variance", np.nan) for of in ("prior", "noise"))
     squares = np.sum(x**2, axis=1)
     yield (
         [x],
-        lambda c: f"The difference is linear in {name}: a prior mean or the data are shifted.",
+        lambda c: f"The difference is linear in {name}, with the slope {brief(c.round(8))}.",
     )
     yield (
         [squares, x],
-        lambda c: f"The prior precision of {name} is off by {-2 * c[0]:+.3g}. {mix_up}",
+        lambda c: (
+            f"The precision of {name} is off by {-2 * c[0]:+.3g}."
+            + _mix_up(-2 * c[0], 1 / prior**2 - 1 / prior)
+        ),
     )
     yield (
         [measured.exact, squares, x],
         lambda c: (
             f"The likelihood is {_powered(c[0])}, as when the noise variance is "
-            f"{1 / (1 + c[0]):.3g} times what it should be. {mix_up}"
+            f"{1 / (1 + c[0]):.3g} times the reference's.{_mix_up(1 / (1 + c[0]), noise)}"
         ),
     )
     centred = x - np.median(x, axis=0)
@@ -139,9 +155,7 @@ def _patterns_of(name: str, x: np.ndarray, measured: DensityRatio) -> Iterator[P
         i, j = np.tril_indices(x.shape[1])
         yield (
             [centred[:, i] * centred[:, j], x],
-            lambda c: (
-                f"The difference is quadratic in {name}: a covariance or the design matrix differs."
-            ),
+            lambda c: f"The difference is quadratic in {name}.",
         )
 
 
@@ -161,16 +175,18 @@ def _spread_patterns(name: str, V: np.ndarray, determinant: str) -> Iterator[Pat
         [*leading_minors, np.log(np.diagonal(V, axis1=1, axis2=2))],
         lambda c: (
             f"The difference is linear in the logs of the diagonal of {name} or of its Cholesky "
-            "factor: a Jacobian is missing or wrong."
+            "factor, as a Jacobian is."
         ),
     )
     yield (
         [log_det, np.linalg.inv(V)[:, *np.tril_indices(d)]],
-        lambda c: (
-            f"The difference is linear in the inverse of {name}: the scale of its prior differs, "
-            "or the scale was passed where its inverse belongs."
-        ),
+        lambda c: f"The difference is linear in the inverse of {name}, as when a scale differs.",
     )
+
+
+def _mix_up(found: float, if_mixed_up: Any) -> str:
+    words = " That is just what passing the variance as a standard deviation gives."
+    return words if np.allclose(found, if_mixed_up, rtol=1e-3, atol=0) else ""
 
 
 def _powered(excess: float) -> str:

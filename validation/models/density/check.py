@@ -1,10 +1,13 @@
 """Is the model right? Its log density, less the exact log posterior, must be constant."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pymc as pm
 
+from closedform import InputError
+from validation.checks.naming import Names, Selection, renaming_for
 from validation.checks.options import as_tolerance
 from validation.draws import Arrays
 from validation.models.density.causes import describe_difference
@@ -12,6 +15,7 @@ from validation.models.density.constant import DensityResult, judge_constant, wr
 from validation.models.density.coordinates import CoordinateMap, NotComparable
 from validation.models.density.points import Comparison, compare_densities
 from validation.models.density.ratio import COARSE
+from validation.models.density.reference import reference_notes, row_counts
 from validation.models.density.support import support_findings
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
@@ -27,16 +31,23 @@ _LARGEST_TOLERANCE = 1.0
 
 @one_thread_at_a_time()
 def check_density(
-    model: pm.Model, exact: Any, *, normalized: bool | None = None, tolerance: float = TOLERANCE
+    model: Any,
+    exact: Any,
+    *,
+    names: Names = None,
+    sd: str | Sequence[str] = (),
+    var_names: Selection = None,
+    normalized: bool | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Report:
     """Check that a PyMC model has the exact posterior, without sampling or compiling.
 
     Parameters
     ----------
     model
-        Any PyMC model. The variables that `exact` names may be free or Deterministics.
-    exact
-        As for `compare`. It needs a joint density.
+        Any PyMC or Bambi model. The variables that `exact` names may be free or Deterministics.
+    exact, names, sd, var_names
+        As for `compare`. `exact` needs a joint density.
     normalized
         Whether the model must also give the exact marginal likelihood. By default it must,
         unless it has an improper prior, a Potential or a custom density, or observes more or
@@ -64,6 +75,7 @@ def check_density(
 
     Examples
     --------
+    >>> import pymc as pm
     >>> from scipy import stats
     >>> with pm.Model() as model:
     ...     theta = pm.Beta("theta", 1, 1)
@@ -74,7 +86,19 @@ def check_density(
     'fail'
     """
     target, tolerance = as_target(exact), as_tolerance(tolerance, _LARGEST_TOLERANCE)
-    return judge_density(UnconstrainedModel(model), target, normalized, tolerance).report
+    space = UnconstrainedModel(model, renaming_for(target, names, sd))
+    return judge_subset(space, target, as_target(target, var_names), normalized, tolerance).report
+
+
+def judge_subset(
+    model: UnconstrainedModel, whole: Target, subset: Target, *options: Any
+) -> DensityResult:
+    """Some variables are right if all are. Alone, they seldom have a density to compare."""
+    if subset is not whole:
+        with suppress(InputError):  # The model need not have the others.
+            if (result := judge_density(model, whole, *options)).posterior is Verdict.PASS:
+                return result
+    return judge_density(model, subset, *options)
 
 
 def judge_density(
@@ -111,9 +135,10 @@ def _judge(
         report = Report(
             check="density",
             verdict=Verdict.FAIL,
-            summary="The model's posterior is not the exact one.",
+            summary="The model and the reference differ: their posteriors are not the same.",
             findings=tuple(findings),
-            likely_cause=cause,
+            likely_cause=" ".join(filter(None, [row_counts(space), cause])) or None,
+            notes=reference_notes(space),
         )
         return DensityResult(report, Verdict.FAIL)
     if len(found.unreached):

@@ -14,6 +14,7 @@ from pymc_models.distributions.improper import ImproperRV
 from validation.faults import Fault
 from validation.models.density.coordinates import CoordinateMap
 from validation.models.density.ratio import COARSE, DensityRatio, measure
+from validation.models.density.reference import likelihood_offset, reference_notes
 from validation.reports.record import Finding, Report, Row, Verdict
 
 _EVIDENCE = "log marginal likelihood"
@@ -55,6 +56,9 @@ def judge_constant(
     excuse = _excuse(space, normalized, constant)
     if _has_data(space):
         report = _against_evidence(passed, constant, error, expected, excuse, tolerance)
+        if report.verdict is Verdict.FAIL:
+            cause = _where_constant_lies(space, best, constant - expected)
+            report = replace(report, likely_cause=cause, notes=reference_notes(space))
         return DensityResult(report, Verdict.PASS)
     if excuse or abs(constant) <= error:
         return DensityResult(passed, Verdict.PASS)
@@ -120,13 +124,19 @@ def _against_evidence(
     return replace(
         report,
         verdict=Verdict.FAIL,
-        summary="The model's posterior is right, but its marginal likelihood is not.",
+        summary="The model's posterior is right. The model and the reference differ only by a "
+        "constant, in their marginal likelihoods.",
         findings=(Finding(kind=Fault.EVIDENCE, subject=_EVIDENCE, message=message, size=excess),),
-        likely_cause=(
-            "A normalising constant is wrong, the data were rescaled or summarised, or the prior "
-            "differs far from the posterior. If only the posterior matters, pass normalized=False."
-        ),
     )
+
+
+def _where_constant_lies(space: CoordinateMap, measured: DensityRatio, excess: float) -> str:
+    offset, where = likelihood_offset(space, measured), ""
+    if offset is not None and abs(offset - excess) < 0.01 * abs(excess):
+        where = "The constant is in the likelihood, as when one side has transformed data. "
+    elif offset is not None and abs(offset) < 0.01 * abs(excess):
+        where = "The constant is in the prior, as when one is cut off far from the posterior. "
+    return f"{where}If only the posterior matters, pass normalized=False."
 
 
 def _wrong_total(constant: float) -> Report:

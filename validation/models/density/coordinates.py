@@ -10,6 +10,7 @@ from validation.draws import Arrays
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.graphs.interpreter import disturb
 from validation.targets import Target
+from validation.targets.alignment import completed
 from validation.targets.whitening import Entry, all_entries
 
 _MOST_DIMENSIONS = 500
@@ -127,6 +128,7 @@ class CoordinateMap:
             zip(self.model.labels_of(name), wanted, strict=False)
         ):
             if given and all(isinstance(label, str) for label in given):
+                given = completed(name, given, columns) if columns else given
                 order = column_order(tuple(map(str, given)), columns, f"The model's {name}")
                 layout = layout if order is None else layout.take(order, axis)
         return layout

@@ -1,5 +1,6 @@
 """A model's log density and variables as functions of one unconstrained vector."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -15,6 +16,8 @@ from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor.random.type import RandomType
 
 from closedform import InputError
+from validation.files.draws.renaming import Renaming
+from validation.files.names import fold
 from validation.models.graphs.batched import Batched, Point, rewritten, split
 from validation.models.graphs.interpreter import evaluate, seeded
 
@@ -42,13 +45,17 @@ class UnconstrainedModel:
     ----------
     start
         The model's initial point: all value variables, flattened and joined.
+    notes
+        What to bear in mind if the model differs from its reference.
     """
 
     @_blaming_the_model()
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, model: Any, renaming: Renaming | None = None) -> None:
+        self.notes = _bambi_notes(model)
+        model, self.renaming = _built(model), renaming or Renaming.of(None, None, ())
         if not isinstance(model, pm.Model):
             raise InputError(
-                f"Expected a pm.Model, but got {type(model).__name__}. "
+                f"Expected a pm.Model or a Bambi model, but got {type(model).__name__}. "
                 "To check draws that you already have, use validation.compare."
             )
         if not model.free_RVs:
@@ -78,13 +85,32 @@ class UnconstrainedModel:
         return {v.name: v for v in self.model.free_RVs + self.model.deterministics}
 
     def variable(self, name: str) -> Variable:
+        """One of the exact answer's variables, made from the model's as `renaming` says."""
+        parts = [self._part(old) for old in self.sources_of(name)]
+        if len(parts) > 1 and any(part.type.ndim > 1 for part in parts):
+            raise InputError(f"Only scalars and vectors can be joined into {name}.")
+        return parts[0] if len(parts) == 1 else pt.concatenate([_flat(part) for part in parts])
+
+    def sources_of(self, name: str) -> tuple[str, ...]:
+        return self.renaming.sources.get(name, (name,))
+
+    def _part(self, name: str) -> Any:
+        x: Any = self.own_variable(name)
+        if fold(name) not in self.renaming.sd:
+            return x
+        if x.type.ndim > 1:
+            raise InputError(f"{name!r} is a matrix, so it is no standard deviation.")
+        return x * abs(x)
+
+    def own_variable(self, name: str) -> Variable:
         """In `pm.Model("line")`, "w" stands for "line::w"."""
         for candidate in (name, self.model.name_for(name)):
             if candidate in self.variables:
                 return self.variables[candidate]
         raise InputError(
             f"The model has no free variable or Deterministic named {name!r}; it has "
-            f"{list(self.variables)}. Rename its variables, or add a pm.Deterministic."
+            f"{list(self.variables)}. Pair the names with names=, mark a standard deviation "
+            "with sd=, or add a pm.Deterministic."
         )
 
     @property
@@ -105,9 +131,26 @@ class UnconstrainedModel:
         return Function(_lowered(expression), self._initial, self.model.check_bounds)
 
     def labels_of(self, name: str) -> list[tuple[Any, ...] | None]:
-        """The coordinates along each axis of a variable; empty if it has no dims."""
-        dims = self.model.named_vars_to_dims.get(self.variable(name).name, ())
-        return [self.model.coords.get(dim) for dim in dims]
+        """The coordinates along each axis of a variable; empty if it has no dims.
+
+        In a joined vector, an entry without a label has an empty one.
+        """
+        parts = [self.own_variable(old) for old in self.sources_of(name)]
+        dims = [self.model.named_vars_to_dims.get(part.name, ()) for part in parts]
+        axes = [[self.model.coords.get(dim) for dim in names] for names in dims]
+        if len(parts) == 1:
+            return axes[0]
+        joined: list[Any] = []
+        for part, (labels, *_) in zip(parts, (x or [None] for x in axes), strict=True):
+            is_text = labels and all(isinstance(label, str) for label in labels)
+            size = math.prod(self._function(*self.model.replace_rvs_by_values([part])).shape)
+            joined += labels if is_text else [""] * size
+        return [tuple(joined) if any(joined) else None]
+
+    @_blaming_the_model()
+    def log_likelihood(self, points: np.ndarray) -> np.ndarray:
+        """The log density of the observed variables alone."""
+        return self._function(self.model.logp(self.model.observed_RVs))(points)
 
 
 class Function:
@@ -158,6 +201,27 @@ class Function:
         axes = split(np.eye(sum(x.size for x in self._start.values())), self._start).values()
         graph = vectorize_graph(change, dict(zip(directions, map(pt.constant, axes), strict=True)))
         return Batched(rewritten(graph, include=["canonicalize"]), self._start)
+
+
+def _built(model: Any) -> Any:
+    """A Bambi model's own PyMC model. Anything else comes back as it is."""
+    if not hasattr(model, "center_predictors"):
+        return model
+    if not model.built:
+        model.build()
+    return model.backend.model
+
+
+def _bambi_notes(model: Any) -> tuple[str, ...]:
+    note = (
+        "Bambi centres the predictors, so its Intercept here is the one at their means. Centre the "
+        "reference's columns too, or pass center_predictors=False to bambi.Model."
+    )
+    return (note,) if getattr(model, "center_predictors", False) else ()
+
+
+def _flat(variable: Variable) -> Variable:
+    return pt.as_tensor(variable, allow_xtensor_conversion=True).ravel()
 
 
 def _lowered(expression: Variable) -> Variable:

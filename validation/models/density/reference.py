@@ -1,0 +1,42 @@
+"""What can be told of a difference from the reference's own prior, likelihood and data."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from closedform import InputError
+from closedform.quoting import printable
+from validation.models.density.coordinates import CoordinateMap
+from validation.models.density.ratio import DensityRatio
+
+
+def reference_notes(space: CoordinateMap) -> tuple[str, ...]:
+    """The reference's prior, since the fault may be that it is not the model's."""
+    prior = getattr(space.exact.source, "prior_description", None)
+    return (*([f"The reference's prior: {printable(prior)}."] if prior else []), *space.model.notes)
+
+
+def row_counts(space: CoordinateMap) -> str | None:
+    expected, size = space.exact.observation_count, space.model.observed_size
+    if size and expected not in (None, size):
+        return f"The data differ in size: {size:,} observed, {expected:,} expected."
+    return None
+
+
+def likelihood_offset(space: CoordinateMap, measured: DensityRatio) -> float | None:
+    """The model's log likelihood less the reference's, if that is a constant, and otherwise nan.
+
+    None if they cannot be compared. A Potential may be prior or likelihood, so beside one, only
+    agreement says anything.
+    """
+    model, exact = space.model.model, getattr(space.exact.source, "log_likelihood", None)
+    if exact is None or not model.observed_RVs or len(measured.points) < 2:
+        return None
+    with suppress(InputError):
+        theirs = exact(space.values(measured.points))
+        offsets = space.model.log_likelihood(measured.points) - theirs
+        slack = measured.error + 1e-12 * np.abs(theirs) + 1e-4 * np.ptp(measured.log_ratio) + 1e-9
+        if (np.abs(offsets - np.median(offsets)) <= slack + np.median(slack)).all():
+            return float(np.median(offsets))
+        return None if model.potentials else np.nan
+    return None
