@@ -6,7 +6,7 @@ python -m tests.benchmarks.verdict_nuts [--fits 250]
 import argparse
 
 import numpy as np
-import pymc as pm
+import nutpie
 
 import closedform
 import pymc_models
@@ -15,6 +15,7 @@ from tests.validation.chains import correlation_matrix
 from validation import compare
 
 LEVELS = (0.01, 0.001)
+FITS_A_DATA_SET = 50
 
 
 def rows(rng, count, dim):
@@ -49,17 +50,18 @@ FITS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fits", type=int, default=250, help="of each model, on fresh data")
+    parser.add_argument("--fits", type=int, default=250, help="of each model")
     fits, rng = parser.parse_args().fits, np.random.default_rng(2027)
     print(f"| Twin | Level {HEADER}\n|---|--:|--:|--:|--:|--:|--:|")
     for name, (fit, make_data, options) in FITS.items():
         verdicts = []
-        for _ in range(fits):
-            data = make_data(rng)
-            model, exact = (
-                getattr(side, fit)(*data, **options) for side in (pymc_models, closedform)
-            )
-            draws = pm.sample(model=model, chains=4, random_seed=rng, quiet=True)
+        for done in range(fits):
+            if done % FITS_A_DATA_SET == 0:
+                data = make_data(rng)
+                exact = getattr(closedform, fit)(*data, **options)
+                compiled = nutpie.compile_pymc_model(getattr(pymc_models, fit)(*data, **options))
+            seed = int(rng.integers(2**31))
+            draws = nutpie.sample(compiled, chains=4, seed=seed, progress_bar=False)
             verdicts.append([compare(draws, exact, false_alarm=level).verdict for level in LEVELS])
         for level, column in zip(LEVELS, zip(*verdicts, strict=True), strict=True):
             print(f"| {name} | {level} {tally(column, level)}", flush=True)
