@@ -3,7 +3,8 @@
 Start with `gaussian`, `linear_regression` or `linear_regression_unknown_noise`.
 
 Besides the names below, `pymc_models` and `validation` may use the modules `inputs`, `priors`,
-`triangular`, `batches`, `frozen` and `quoting`, and `pymc_models` also `summaries`.
+`triangular`, `batches`, `frozen` and `quoting`, `pymc_models` also `summaries`, and
+`validation` also `blocks` and `quadrature`.
 """
 
 from closedform.basis import polynomial_basis, radial_basis
@@ -31,6 +32,7 @@ from closedform.distributions import (
     Wishart,
 )
 from closedform.distributions.from_scipy import as_distribution
+from closedform.distributions.gathered import Empirical, Gathered
 from closedform.inputs import InputError
 from closedform.posteriors import (
     BetaBinomialPosterior,
@@ -52,6 +54,7 @@ from closedform.posteriors import (
     linear_regression_unknown_noise,
     maximize_evidence,
 )
+from closedform.posteriors.base import Joint
 from closedform.posteriors.conditional import conditionally_gaussian
 from closedform.posteriors.finite import probability_table
 from closedform.posteriors.gaussian_process import gaussian_process
@@ -73,9 +76,11 @@ __all__ = [
     "DirichletMultinomialPosterior",
     "Distribution",
     "Ellipsoid",
+    "Empirical",
     "Experiment",
     "Gamma",
     "GammaPoissonPosterior",
+    "Gathered",
     "GaussianClassifier",
     "GaussianPosterior",
     "GaussianSummary",
@@ -84,6 +89,7 @@ __all__ = [
     "InputError",
     "InverseGamma",
     "InverseWishart",
+    "Joint",
     "MatrixT",
     "Multinomial",
     "MultivariateNormal",

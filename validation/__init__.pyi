@@ -15,6 +15,8 @@ from .files import read_draws as read_draws
 from .files import read_table as read_table
 from .models.check import check as check
 from .models.density.check import check_density as check_density
+from .models.solving.errors import Unsolvable as Unsolvable
+from .models.solving.solve import solve as solve
 from .models.twins import check_twins as check_twins
 from .problems import Problem as Problem
 from .reports.record import Report as Report

@@ -4,7 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from closedform import triangular
-from closedform.blocks.linear import Entries, LinearBlock, Rows
+from closedform.blocks.linear import LinearBlock, Rows
+from closedform.blocks.triangles import Entries
 from closedform.distributions.log_gamma import LOG_2PI
 from closedform.inputs import Array, InputError, describe_columns
 from closedform.priors.hierarchical import HierarchicalModel, RegressionModel, Weights
@@ -41,9 +42,14 @@ def regression_block(model: RegressionModel) -> LinearBlock:
         log_det=float(np.log(units).sum()),
         order=order,
     )
-    rows = _rows(model, grouped, np.vstack([rest[rank:], residual]), weights.sds[others])
+    # A summary takes the mean out first.
+    length = (
+        model.typical * model.row_count**0.5 if model.row_sds is None else np.linalg.norm(target)
+    )
+    shared = np.vstack([rest[rank:], residual])
+    rows = _rows(model, grouped, shared, weights.sds[others], float(length))
     effects = (weights.shrinkage or Scale(fixed=1.0),)
-    return LinearBlock(rows, entries, model.noise, effects, _describe(model))
+    return LinearBlock(entries, rows, model.noise, effects, _describe(model))
 
 
 def hierarchical_block(model: HierarchicalModel) -> LinearBlock:
@@ -78,22 +84,24 @@ def hierarchical_block(model: HierarchicalModel) -> LinearBlock:
     variables |= dict.fromkeys(model.effect_names, (groups, model.group_labels))
     offset = np.r_[weights.means, weights.means[varying].repeat(groups)]
     entries = Entries(variables, offset, identity + means, identity - means, 0.0, np.arange(size))
-    rows = _rows(regression, grouped, columns[k:].T, weights.sds)
+    rows = _rows(regression, grouped, columns[k:].T, weights.sds, float(np.linalg.norm(t)))
     effects = [
         f"{name} ~ Normal(w[{column}], sd {scale})"
         for name, column, scale in zip(model.effect_names, varying, model.scales, strict=True)
     ]
     description = ", ".join([*effects, _describe(regression)])
-    return LinearBlock(rows, entries, regression.noise, model.scales, description)
+    return LinearBlock(entries, rows, regression.noise, model.scales, description)
 
 
-def _rows(model: RegressionModel, grouped: Array, shared: Array, sds: Array) -> Rows:
+def _rows(model: RegressionModel, grouped: Array, shared: Array, sds: Array, length: float) -> Rows:
+    """`length` is that of the targets that were reduced."""
     is_proper = np.isfinite(sds)
     prior = np.column_stack([np.diag(1 / sds), np.zeros(len(sds))])[is_proper]
     volume = np.log(np.where(is_proper, sds, np.exp(-LOG_2PI / 2))).sum()
     jacobian = 0.0 if model.row_sds is None else -np.log(model.row_sds).sum()
     shared = triangular.padded(triangular.upper_factor(shared))
-    return Rows(grouped, shared, prior, model.row_count, float(jacobian), float(volume))
+    rounding = float(np.finfo(float).eps * length)
+    return Rows(grouped, shared, prior, model.row_count, float(jacobian), float(volume), rounding)
 
 
 def _describe(model: RegressionModel) -> str:

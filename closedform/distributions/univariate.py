@@ -33,6 +33,10 @@ class UnivariateLaw:
 
     def _call(self, method: str, *x: ArrayLike) -> Array:
         function = getattr(self.law, method, None) or getattr(self.law, _NEWER_NAMES[method])
+        if x and np.size(x[0]) > 100 and self.discrete and not self.event_shape:
+            # For many discrete laws, SciPy adds up the probabilities anew for each value.
+            distinct, places = np.unique_inverse(x[0])
+            return np.asarray(function(distinct), dtype=float)[places]
         if self.entry is None:
             return np.asarray(function(*x), dtype=float)
         spread = [np.reshape(part, np.shape(part) + (1,) * len(self.entry)) for part in x]

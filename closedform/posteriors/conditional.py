@@ -79,7 +79,7 @@ class ConditionalPosterior(QuadraturePosterior):
         """
         new = _NewRows(self._block, X_new, noise)
         (law,) = new.laws(self._hyperparameters_at(np.zeros((self.dim, 1))))
-        return self._predictive(Prediction(law.dim, new.moments, new.draw))
+        return self.law_of(Prediction(law.dim, new.moments, new.draw))
 
 
 class _FittedBlock(NamedTuple):

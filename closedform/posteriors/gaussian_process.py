@@ -73,4 +73,4 @@ class GaussianProcessPosterior(QuadraturePosterior):
         rows = read_rows(X_new, "X_new", width=model.inputs.shape[1], columns=model.columns)
         if not rows.count:
             raise InputError("X_new must have at least one row, got none.")
-        return self._predictive(self._block.prediction(rows.finite().astype(float), noise))
+        return self.law_of(self._block.prediction(rows.finite().astype(float), noise))

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from closedform.blocks.linear import LinearBlock
 from closedform.blocks.reduction import hierarchical_block, regression_block
 from closedform.distributions.mixtures import NormalMixtures
-from closedform.inputs import Array, InputError, as_vector, read_rows
-from closedform.posteriors.quadrature import TOLERANCE, QuadraturePosterior
+from closedform.inputs import Array, InputError, as_vector, read_rows, require_same_rows, row_labels
+from closedform.posteriors.quadrature import EVIDENCE_SHARE, TOLERANCE, QuadraturePosterior
 from closedform.priors.hierarchical import (
     hierarchical_model,
     places_among,
@@ -18,6 +19,7 @@ from closedform.priors.hierarchical import (
 )
 from closedform.priors.scales import Scale
 from closedform.quadrature.hyperpriors import Hyperprior
+from closedform.quadrature.integrand import Uncertified
 
 
 def linear_regression_with_priors(
@@ -131,7 +133,17 @@ class _LinearPosterior(QuadraturePosterior):
 
     def __init__(self, block: LinearBlock, has_row_noise: bool, tolerance: float) -> None:
         super().__init__(block, hyperpriors([*block.effects, block.noise]), tolerance)
-        self._set(_has_row_noise=has_row_noise)
+        # Rounding the data's reduction moves every grid alike, so no refinement shows it.
+        sigma = block.noise.sd(self._hyperparameters_at(np.zeros((self.dim, 1))))[0]
+        rounding = float(block.rows.rounding / sigma)
+        if rounding > EVIDENCE_SHARE * tolerance:
+            raise Uncertified(
+                f"The noise sd, about {sigma:.1g}, is so small beside t that rounding moves the "
+                f"log evidence by {rounding:.0e}. If X fits t exactly, there is no posterior. If not, "
+                "subtract a rough fit from t, or raise tolerance=."
+            )
+        error = self.error._replace(log_evidence=max(self.error.log_evidence, rounding))
+        self._set(_has_row_noise=has_row_noise, error=error)
 
     def _new_rows(self, X_new: Any) -> Array:
         width, columns = self._block.variables["w"]
@@ -148,7 +160,7 @@ class _LinearPosterior(QuadraturePosterior):
                 "noise is true."
             )
         factors = as_vector(noise if noise_sd is None else noise_sd, "noise_sd", count)
-        return self._predictive(self._block.prediction(sparse.csr_array(design), factors))
+        return self.law_of(self._block.prediction(sparse.csr_array(design), factors))
 
 
 class ScaledRegressionPosterior(_LinearPosterior):
@@ -176,6 +188,7 @@ class HierarchicalPosterior(_LinearPosterior):
         The options are as for `ScaledRegressionPosterior.predictive`.
         """
         rows = self._new_rows(X_new)
+        require_same_rows(row_labels(groups), row_labels(X_new), "groups", "X_new")
         group = places_among(read_groups(groups, len(rows)), self._levels)
         places, shape = (range(len(rows)), group), (len(rows), len(self._levels))
         by_group = [sparse.csr_array((rows[:, j], places), shape) for j in self._varying]

@@ -4,7 +4,7 @@ p(h, x | data) = p(h | data) p(x | h, data). The second factor is normal. The fi
 times Lawrence's marginal likelihood, normalised by quadrature.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,21 +14,27 @@ from closedform import batches
 from closedform.blocks import GaussianBlock, Prediction
 from closedform.distributions.base import as_batch
 from closedform.distributions.log_gamma import LOG_2PI
-from closedform.distributions.mixtures import Mixture, NormalMixtures
+from closedform.distributions.mixtures import Mixture, NormalMixtures, certified_moments
 from closedform.inputs import Array, InputError, as_positive
 from closedform.posteriors.base import Joint
 from closedform.posteriors.finite import ProbabilityTable
 from closedform.protocols import Size
 from closedform.quadrature.grid import Grid
 from closedform.quadrature.hyperpriors import Hyperprior, as_integrand
-from closedform.quadrature.integrand import Hyperparameters, Integrand, States, in_chunks
+from closedform.quadrature.integrand import (
+    MOST_NODES,
+    Hyperparameters,
+    Integrand,
+    States,
+    in_chunks,
+)
 from closedform.quadrature.marginals import GridMarginal, Moments, mixture_of
 from closedform.quadrature.refinement import QuadratureError, integrate
 from closedform.quoting import describe_law
 
 TOLERANCE = 1e-6
 # The log evidence is held to this share of the tolerance of the scores.
-_EVIDENCE_SHARE = 0.01
+EVIDENCE_SHARE = 0.01
 _BATCH_ENTRIES = 2**20
 
 
@@ -52,15 +58,20 @@ class QuadraturePosterior(Joint):
     _description: str
 
     def __init__(
-        self, block: GaussianBlock, priors: Iterable[Hyperprior], tolerance: float
+        self,
+        block: GaussianBlock,
+        priors: Iterable[Hyperprior],
+        tolerance: float,
+        most_nodes: float = MOST_NODES,
     ) -> None:
         tolerance, priors = as_positive(tolerance, "tolerance"), list(priors)
         described = [f"{prior.name} ~ {describe_law(prior.law)}" for prior in priors]
         integrand = as_integrand(block.log_marginal, block.cost, priors)
+        integrand = integrand._replace(most_nodes=min(most_nodes, MOST_NODES))
         names = (*integrand.discrete, *(axis.name for axis in integrand.axes), *block.variables)
         if len(set(names)) < len(names):
             raise InputError(f"Every variable needs a name of its own, got {list(names)}.")
-        grid, error = integrate(integrand, QuadratureError(_EVIDENCE_SHARE * tolerance, tolerance))
+        grid, error = integrate(integrand, QuadratureError(EVIDENCE_SHARE * tolerance, tolerance))
         values = {name: np.unique(x) for name, x in integrand.discrete.items()}
         masses = grid.weights.reshape(*map(len, values.values()), -1).sum(axis=-1)
         self._set(
@@ -153,7 +164,17 @@ class QuadraturePosterior(Joint):
     def sample(self, size: Size = (), *, rng: Any = None) -> dict[str, Array]:
         return self.unwhiten(batches.standard_normals(size, self.dim, rng))
 
-    def _predictive(self, prediction: Prediction) -> NormalMixtures:
+    def moments_of(self, function: Callable[[Hyperparameters], Array]) -> Array:
+        """Return the means and the sds of a function of the hyperparameters, shaped (2, entry).
+
+        It takes n values of each, and returns an array shaped (entry, n).
+        """
+        chosen = np.flatnonzero(self._grid.weights)
+        x = in_chunks(function, self._integrand.values(*self._grid.at(chosen)), 8)
+        return certified_moments(self._grid.weights.flat[chosen], x, np.zeros_like(x))
+
+    def law_of(self, prediction: Prediction) -> NormalMixtures:
+        """Return the law of anything that is Gaussian given the hyperparameters."""
         source = partial(self._mix, prediction.moments, prediction.size)
         sampler = partial(self._draw_prediction, prediction)
         return NormalMixtures.lazily(source, sampler, (prediction.size,))

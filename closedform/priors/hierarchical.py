@@ -46,6 +46,8 @@ class RegressionModel(NamedTuple):
     weights: Weights
     noise: Scale
     row_sds: Array | None
+    # About the sd of t.
+    typical: float
 
     @property
     def columns(self) -> Columns:
@@ -90,9 +92,7 @@ class HierarchicalModel(NamedTuple):
 
     @property
     def group_labels(self) -> Columns:
-        """Whole numbers are codes, which say nothing of how a model labels its groups."""
-        is_coded = all(isinstance(level, int | float) for level in self.levels)
-        return None if is_coded else as_names(self.levels, "groups")
+        return as_names(self.levels, "groups")
 
 
 def regression_model(
@@ -111,7 +111,7 @@ def regression_model(
         row_sds, value = _sds(as_vector(value, argument, rows.count), argument), 1.0
     weights = _weights(*one_of(**priors), prior_mean, rows, typical)
     return RegressionModel(
-        rows, targets, weights, as_scale(value, argument, "sigma", typical), row_sds
+        rows, targets, weights, as_scale(value, argument, "sigma", typical), row_sds, typical
     )
 
 

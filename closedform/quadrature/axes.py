@@ -10,6 +10,7 @@ from closedform.inputs import Array
 
 # The largest u whose x can still be squared.
 LIMIT = 300.0
+_LINE_NODES = 240
 
 
 class Axis(NamedTuple):
@@ -18,11 +19,13 @@ class Axis(NamedTuple):
     Attributes
     ----------
     prior
-        A scalar distribution, or None for the improper one that is flat above zero.
+        A scalar distribution, or None for the improper one that is flat on the support.
     typical
         A value that the data suggest, around which modes are sought too.
     centre, width
         The prior's, which give the asinh its units.
+    hints
+        Further values at which a narrow mode might lie.
     """
 
     name: str
@@ -32,6 +35,7 @@ class Axis(NamedTuple):
     typical: float | None = None
     centre: float = 0.0
     width: float = 1.0
+    hints: tuple[float, ...] = ()
 
     def to_line(self, x: Array) -> Array:
         """NaN or infinite outside the support."""
@@ -58,18 +62,25 @@ class Axis(NamedTuple):
         return math.log(self.high - self.low) + special.log_expit(u) + special.log_expit(-u)
 
     def log_prior(self, x: Array) -> Array:
-        return np.where(x > 0, 0.0, -np.inf) if self.prior is None else self.prior.logpdf(x)
+        return np.zeros_like(x) if self.prior is None else self.prior.logpdf(x)
 
     def scan(self, count: int) -> Array:
         """Return about `count` values of u: half across the prior, and half around the data."""
-        levels = special.ndtr(np.linspace(-4, 4, count // 2))
-        with np.errstate(divide="ignore"):
-            across = 0 * levels if self.prior is None else self.to_line(self.prior.quantile(levels))
-        across = across[np.isfinite(across)]
         ladder = np.linspace(-1, 1, count // 2)
-        if self.typical is not None and self.low < self.typical < self.high:
-            around = self.to_line(np.array(self.typical)) - 2 + 5 * ladder
-        else:
-            middle = np.median(across)
-            around = middle + 8 * np.median(np.abs(across - middle)) * ladder**3
+        with np.errstate(all="ignore"):
+            typical = self.to_line(np.array(np.nan if self.typical is None else self.typical))
+            across = np.nan_to_num(typical, posinf=0, neginf=0) + 14 * ladder
+            if self.prior is not None:
+                across = self.to_line(self.prior.quantile(special.ndtr(4 * ladder)))
+        across = across[np.isfinite(across)]
+        middle = np.median(across)
+        around = middle + 8 * np.median(np.abs(across - middle)) * ladder**3
+        if np.isfinite(typical) and self.prior is not None:
+            around = typical - 2 + 5 * ladder
         return np.unique(np.r_[across, around].clip(-LIMIT, LIMIT))
+
+    def line(self) -> Array:
+        """Return a much finer scan, with the hints."""
+        with np.errstate(all="ignore"):
+            hints = self.to_line(np.array(self.hints))
+        return np.unique(np.r_[self.scan(_LINE_NODES), hints[np.abs(hints) < LIMIT]])

@@ -36,6 +36,7 @@ class Grid(Frozen):
     nodes: tuple[Array, ...]
     weights: Array
     log_total: float
+    has_cliff: bool
 
     def __init__(
         self, integrand: Integrand, nodes: Sequence[Array], widths: Sequence[Array] = ()
@@ -45,6 +46,7 @@ class Grid(Frozen):
             logs += np.log(along_axis)
         weights = np.exp(logs - (top := logs.max()))
         total = weights.sum()
+        self._set(has_cliff=_has_cliff(weights / total, np.isneginf(logs)))
         self._set(nodes=tuple(nodes), weights=weights / total, log_total=float(top + np.log(total)))
 
     def at(self, chosen: NDArray[np.intp]) -> tuple[States, Array]:
@@ -138,6 +140,13 @@ def respaced(nodes: Array, factors: Array | float) -> Array:
     counted = np.r_[0, np.cumsum(smooth[1:] + smooth[:-1]) / 2]
     wanted = np.linspace(0, counted[-1], math.ceil(counted[-1]) + 1)
     return interpolation.evaluate(nodes[None], interpolation.invert(counted[None], wanted))
+
+
+def _has_cliff(weights: Array, is_void: NDArray[np.bool_]) -> bool:
+    """Whether a node that matters lies beside one at which the log density is not finite."""
+    is_heavy = weights > 1e-9
+    pairs = ((is_heavy.swapaxes(0, j), is_void.swapaxes(0, j)) for j in range(1, weights.ndim))
+    return bool(is_void.any()) and any((a[1:] & b[:-1] | a[:-1] & b[1:]).any() for a, b in pairs)
 
 
 def _widths(nodes: Array) -> Array:

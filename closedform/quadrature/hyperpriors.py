@@ -14,11 +14,14 @@ from closedform.quoting import listing
 
 MOST_AXES = 3
 # By the number of axes, since each state has a whole grid.
-_MOST_STATES = (65_536, 4096, 256, 8)
+MOST_STATES = (65_536, 4096, 256, 8)
 
 
 class Hyperprior(NamedTuple):
-    """A scalar distribution, or "flat" for the improper one on positive numbers."""
+    """A scalar distribution, or "flat" for the improper one on positive numbers.
+
+    Where the marginal likelihood holds the prior already, it is an `Axis` or an array of values.
+    """
 
     name: str
     law: Any
@@ -33,7 +36,12 @@ def as_integrand(
     axes, supports = [], {}
     for name, given, is_positive, typical in priors:
         if isinstance(given, str) and given == "flat":
-            axes.append(Axis(name, None, 0.0, math.inf, typical))
+            given = Axis(name, None, 0.0, math.inf, typical)
+        if isinstance(given, Axis):
+            axes.append(given)
+            continue
+        if isinstance(given, np.ndarray):
+            supports[name] = given.astype(float), np.zeros(len(given))
             continue
         law = as_distribution(given, f"The prior of {name}")
         if law.event_shape:
@@ -45,6 +53,8 @@ def as_integrand(
             supports[name] = _support(name, given, law, low, high)
             low = supports[name][0][0] or -math.inf
         else:
+            # SciPy's bound for a normal that is cut at zero can come out as -1e-16.
+            low = 0.0 if -1e-12 * (upper - lower) < low < 0 else low
             axes.append(Axis(name, law, low, high, typical, centre, upper - lower))
         if is_positive and low < 0:
             raise InputError(
@@ -58,10 +68,10 @@ def as_integrand(
             f"At most {MOST_AXES} continuous hyperparameters can have priors, got "
             f"{listing(axis.name for axis in axes)}. Give the others values."
         )
-    if (count := math.prod(len(x) for x, _ in supports.values())) > _MOST_STATES[len(axes)]:
+    if (count := math.prod(len(x) for x, _ in supports.values())) > MOST_STATES[len(axes)]:
         raise InputError(
             f"The discrete hyperparameters have {count:,} combinations. Beside {len(axes)} "
-            f"continuous ones, the limit is {_MOST_STATES[len(axes)]:,}."
+            f"continuous ones, the limit is {MOST_STATES[len(axes)]:,}."
         )
     values, logs = (np.meshgrid(*(s[i] for s in supports.values()), indexing="ij") for i in (0, 1))
     discrete = {name: x.ravel() for name, x in zip(supports, values, strict=True)}
@@ -73,11 +83,11 @@ def _support(name: str, given: Any, law: Any, low: float, high: float) -> tuple[
     listed = getattr(getattr(given, "dist", given), "xk", None)
     if listed is not None:
         values = listed + (high - listed[-1])
-    elif high - low <= _MOST_STATES[0] + 1:
+    elif high - low <= MOST_STATES[0] + 1:
         values = np.arange(low, high + 1)
     else:
         raise InputError(
-            f"The discrete prior of {name} must have at most {_MOST_STATES[0]:,} values, but it "
+            f"The discrete prior of {name} must have at most {MOST_STATES[0]:,} values, but it "
             f"reaches {high:g}. Cut it off, with scipy.stats.rv_discrete(values=...)."
         )
     logs = law.logpdf(values)

@@ -18,6 +18,7 @@ type Hyperparameters = Mapping[str, Array]
 # A pass over this many numbers stays in the processor's cache.
 _CHUNK_ENTRIES = 2**17
 _QUIET_SECONDS = 2
+MOST_NODES = 16_000_000
 
 
 class Uncertified(InputError):
@@ -37,6 +38,8 @@ class Integrand(NamedTuple):
         The value of each discrete hyperparameter in each state.
     log_priors
         Of the states.
+    most_nodes
+        The largest grid that time and memory allow.
     """
 
     log_marginal: Callable[[Hyperparameters], Array]
@@ -44,6 +47,7 @@ class Integrand(NamedTuple):
     axes: tuple[Axis, ...]
     discrete: Mapping[str, Array]
     log_priors: Array
+    most_nodes: float = MOST_NODES
 
     def values(self, states: States, u: Sequence[Array] | Array) -> dict[str, Array]:
         """Return the hyperparameters by name, in their own units."""

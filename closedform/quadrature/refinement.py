@@ -14,9 +14,9 @@ from closedform.quadrature import interpolation
 from closedform.quadrature.grid import Grid, respaced
 from closedform.quadrature.integrand import Integrand, Uncertified
 from closedform.quadrature.search import Peaks, find_box, find_peaks, require_within_limits
+from closedform.quoting import listing
 
 FARTHEST_SCORE = 6.0
-MOST_NODES = 16_000_000
 _MOST_NODES_AN_AXIS = 20_000
 _FIRST_NODES = (0, 81, 45, 33)  # by the number of axes
 _MOST_ROUNDS, _PROBES = 60, 3000
@@ -49,8 +49,15 @@ def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, Qua
     box, aim = list(find_box(integrand, peaks)), allowed.score
     nodes = [stretch.nodes(_FIRST_NODES[len(box)]) for stretch in box]
     totals: list[float] = []
+    worst: list[float] = []
     for _ in range(_MOST_ROUNDS):
         grid = Grid(integrand, nodes)
+        if grid.has_cliff:
+            raise Uncertified(
+                f"The density of {listing(axis.name for axis in integrand.axes)} ends abruptly "
+                "where it is still high. If that is a bound, make it one of the prior's support. "
+                "If it is overflow, the posterior is improper."
+            )
         if (is_open := grid.edge_masses() > _LARGEST_EDGE_MASS).any():
             # The search's coarse grid can miss a narrow ridge that runs out through a face.
             box = [
@@ -61,30 +68,35 @@ def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, Qua
             nodes = [stretch.nodes(len(u)) for stretch, u in zip(box, nodes, strict=True)]
             continue
         errors = _local_errors(grid, peaks)
-        if max(map(np.max, errors)) <= aim:
+        worst.append(float(max(map(np.max, errors))))
+        if aim < min(worst[-4:]) and len(worst) > 5 and worst[-5] / 2 < min(worst[-4:]) < 1e-3:
+            break  # More nodes only find more of the noise of rounding.
+        if worst[-1] <= aim:
             finer = Grid(integrand, [respaced(u, _CHECKING_FACTOR) for u in nodes])
             totals = [*totals[-1:], grid.log_total, finer.log_total]
             error = _difference(grid, finer, float(np.ptp(totals)))
             if (excess := max(np.divide(error, allowed))) <= 1:
                 return finer, error
-            aim = min(aim, max(map(np.max, errors))) / min(2 * excess, 30)
+            aim = worst[-1] / min(2 * excess, 30)
         nodes = [
             respaced(u, _factors(e / aim)) if e.max() > aim else u
             for u, e in zip(nodes, errors, strict=True)
         ]
         if not is_affordable(integrand, [_CHECKING_FACTOR * len(u) for u in nodes]):
             break
-    worst = int(np.argmax([e.max() for e in _local_errors(grid, peaks)]))
+    name = integrand.axes[int(np.argmax([e.max() for e in _local_errors(grid, peaks)]))].name
+    enough = 10 ** math.ceil(math.log10(10 * max(min(worst[-4:], default=1), allowed.score)))
     raise Uncertified(
         f"The quadrature did not settle to within {allowed.score:g} on {grid.weights.size:,} "
-        f"points, least of all over {integrand.axes[worst].name}. The posterior may have a jump or "
-        "a narrow ridge. Use tighter priors, fix a hyperparameter, or raise tolerance=."
+        f"points, least of all over {name}. The posterior may have a narrow ridge, or the "
+        "likelihood lose digits where the noise is tiny beside the signal. Use priors with "
+        f"lighter tails or fix a hyperparameter{f', or try tolerance={enough:g}' * (enough < 0.1)}."
     )
 
 
 def is_affordable(integrand: Integrand, counts: list[float]) -> bool:
     size = len(integrand.log_priors) * math.prod(counts)
-    return size <= MOST_NODES and max(counts, default=0) <= _MOST_NODES_AN_AXIS
+    return size <= integrand.most_nodes and max(counts, default=0) <= _MOST_NODES_AN_AXIS
 
 
 def _factors(excess: Array) -> Array:

@@ -14,8 +14,8 @@ from closedform.quadrature.integrand import Integrand, States, Uncertified
 # relative error of 1e-7 in that tail 16 more.
 DEPTH = 44.0
 # By the number of axes.
-_SCAN_NODES, _BOX_NODES = (0, 120, 36, 22), (0, 65, 25, 17)
-_MOST_STARTS, _MOST_STEPS = 24, 100
+_SCAN_NODES, _BOX_NODES = (0, 0, 36, 22), (0, 65, 25, 17)
+_MOST_STARTS, _MOST_STEPS = 48, 100
 
 
 class Peaks(NamedTuple):
@@ -48,10 +48,27 @@ class Stretch(NamedTuple):
 
 def find_peaks(integrand: Integrand) -> Peaks:
     """Climb from the local maxima of a wide scan, and keep the peaks that can hold mass."""
-    scans = [axis.scan(_SCAN_NODES[len(integrand.axes)]) for axis in integrand.axes]
-    heights = integrand.on_grid(scans)
-    if not np.isfinite(heights).any():
+    axes = integrand.axes
+    scans = [axis.scan(_SCAN_NODES[len(axes)]) if axes[1:] else axis.line() for axis in axes]
+    found = [_climb(integrand, *_starts(integrand, scans))]
+    if not len(found[0].states):
         raise Uncertified("The likelihood is zero or not finite wherever the priors have mass.")
+    best, steps = (x[:, found[0].heights.argmax(), None] for x in (found[0].u, found[0].widths))
+    # With several axes the scan is coarse, so a fine one follows along each, through the best.
+    for j, axis in enumerate(axes if axes[1:] else ()):
+        states, u, widths = _starts(integrand, [*best[:j], axis.line(), *best[j + 1 :]])
+        found.append(_climb(integrand, states, u, np.where(widths > 0, widths, steps)))
+    peaks = Peaks(*(np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True)))
+    # A low peak can still hold mass if it is wide.
+    masses = peaks.heights + np.log(peaks.widths).sum(axis=0)
+    kept = np.flatnonzero(masses > masses.max() - DEPTH)
+    kept = kept[np.argsort(-peaks.heights[kept])]
+    return Peaks(peaks.states[kept], peaks.u[:, kept], peaks.heights[kept], peaks.widths[:, kept])
+
+
+def _starts(integrand: Integrand, scans: list[Array]) -> tuple[States, Array, Array]:
+    """The highest local maxima of a scan, and each state's best, with the scan's spacing there."""
+    heights = integrand.on_grid(scans)
     is_top = np.isfinite(heights)
     for axis in range(1, heights.ndim):
         lines, marks = heights.swapaxes(0, axis), is_top.swapaxes(0, axis)
@@ -62,14 +79,9 @@ def find_peaks(integrand: Integrand) -> Peaks:
     best_of_states = by_state.argmax(axis=1) + by_state.shape[1] * np.arange(len(heights))
     starts = np.union1d(tops[np.argsort(-heights.flat[tops])[:_MOST_STARTS]], best_of_states)
     states, *places = np.unravel_index(starts[is_top.flat[starts]], heights.shape)
-    u = np.array([scan[place] for scan, place in zip(scans, places, strict=True)])
-    steps = np.array([np.gradient(scan)[place] for scan, place in zip(scans, places, strict=True)])
-    peaks = _climb(integrand, states, u, steps)
-    # A low peak can still hold mass if it is wide.
-    masses = peaks.heights + np.log(peaks.widths).sum(axis=0)
-    kept = np.flatnonzero(masses > masses.max() - DEPTH)
-    kept = kept[np.argsort(-peaks.heights[kept])]
-    return Peaks(peaks.states[kept], peaks.u[:, kept], peaks.heights[kept], peaks.widths[:, kept])
+    spacings = [np.gradient(scan) if len(scan) > 1 else 0 * scan for scan in scans]
+    u, steps = ([x[i] for x, i in zip(xs, places, strict=True)] for xs in (scans, spacings))
+    return states, np.array(u), np.array(steps)
 
 
 def _climb(integrand: Integrand, states: States, u: Array, steps: Array) -> Peaks:
@@ -77,7 +89,7 @@ def _climb(integrand: Integrand, states: States, u: Array, steps: Array) -> Peak
     moves = np.transpose(list(itertools.product([0, 1, -1], repeat=len(u))))
     along = [np.flatnonzero((np.abs(moves).sum(axis=0) == 1) & (row != 0)) for row in moves]
     heights, active = np.zeros(len(states)), np.arange(len(states))
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MOST_STEPS * bool(len(states))):
         points = u[:, active, None] + steps[:, active, None] * moves[:, None]
         points = points.reshape(len(u), -1).clip(-LIMIT, LIMIT)
         found = integrand.on_line(states[active].repeat(moves.shape[1]), points)

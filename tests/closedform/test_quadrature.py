@@ -292,6 +292,16 @@ class TestRefusals:
         with pytest.raises(cf.Uncertified, match=words):
             cf.linear_regression_with_priors(design, T[:count], prior_sd=np.inf, noise_sd=noise)
 
+    @pytest.mark.parametrize("noise", [0, 1e-10])
+    def test_data_that_are_fitted_to_within_rounding(self, noise):
+        t = X @ [1, 2, 3] + noise * T
+        with pytest.raises(cf.Uncertified):
+            cf.linear_regression_with_priors(X, t, prior_sd=10, noise_sd=HALF_NORMAL)
+
+    def test_a_bound_of_zero_that_scipy_rounds_is_not_refused(self):
+        prior = stats.truncnorm(-0.7 / 0.3, np.inf, 0.7, 0.3)
+        assert cf.linear_regression_with_priors(X, T, prior_sd=1, noise_sd=prior).sigma.mean() > 0
+
     def test_a_tolerance_beyond_rounding(self):
         with pytest.raises(cf.Uncertified, match="did not settle"):
             cf.linear_regression_with_priors(X, T, prior_sd=1, noise_sd=GAMMA, tolerance=1e-15)
@@ -347,6 +357,10 @@ class TestProbabilityTable:
         assert_passed(compare(self.draws(self.TABLE), self.LAW, false_alarm=1e-6))
         moved = self.TABLE + np.array([[-0.09, 0, 0.09], [0.09, 0, -0.09]])
         assert compare(self.draws(moved), self.LAW).verdict == "fail"
+
+    def test_its_report_has_plots(self, tmp_path):
+        compare(self.draws(self.TABLE), self.LAW).save(tmp_path / "report.html")
+        assert "<img" in (tmp_path / "report.html").read_text()
 
     def test_its_own_draws_and_density(self):
         draws = self.LAW.sample(40_000, rng=1)

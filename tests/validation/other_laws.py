@@ -24,7 +24,7 @@ LAWS = {
     "beta(0.8, 6)": stats.beta(0.8, 6),
     "triangular": stats.triang(0.2),
     "two modes, 7 sd apart": _mixture([0.35, 0.65], (0, 1), (7, 1)),
-    "spike and slab": _mixture([0.4, 0.6], (0, 0.1), (0, 3)),
+    "spike and slab": _mixture([0.3, 0.7], (1, 0.15), (0, 5)),
     "three modes": _mixture([0.1, 0.6, 0.3], (-6, 0.5), (0, 1), (5, 0.7)),
     "geometric(0.2)": stats.geom(0.2),
     "negative binomial(2, 0.15)": stats.nbinom(2, 0.15),

@@ -77,6 +77,8 @@ def compare(
     target = as_target(whole, var_names)
     run, target = align(renamed(draws, renaming_for(whole, names, sd), target), target)
     target = target.with_integers_discrete(run.values)
+    # An answer that was itself made from draws is right only to within their error.
+    tolerance = max([tolerance, *(getattr(law, "error", 0) for law in target.marginals.values())])
     chains, length = run.run_shape
     blank = Report(
         check="draws",
@@ -208,7 +210,7 @@ def passed(report: Report, resolution: Resolution) -> Report:
 
 
 def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
-    notes = []
+    notes = [target.source.method] if hasattr(target.source, "method") else []
     if target.joint is None:
         notes.append("Dependence was not tested where the exact answer gives no joint law.")
     if unknown := [name for name in target.shapes if name not in target.marginals]:
@@ -219,5 +221,5 @@ def _notes(target: Target, tolerance: float) -> tuple[str, ...]:
             "s / 2 in the probability of the usual value."
         )
     if tolerance:
-        notes.append(f"Errors below {tolerance:g} were accepted.")
+        notes.append(f"Errors below {tolerance:.3g} were accepted.")
     return tuple(notes)

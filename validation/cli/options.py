@@ -16,6 +16,10 @@ class Options:
     def __contains__(self, name: str) -> bool:
         return name in self._left
 
+    def peek(self, name: str) -> Any:
+        """One option's value, which stays to be taken."""
+        return self._left[name]
+
     def take(self, name: str, default: Any = None) -> Any:
         """One option's value."""
         return self._left.pop(name, default)

@@ -37,9 +37,12 @@ def build_parser() -> argparse.ArgumentParser:
         "check",
         "check PyMC, or any sampler, against exact answers",
         "With no arguments, check PyMC on five of the built-in problems. With a table, check "
-        "PyMC on that table. With --sampler, run that sampler over the problems.",
+        "PyMC on that table. With my_module:model, solve that PyMC model and check its draws. "
+        "With --sampler, run that sampler over the problems.",
     )
-    check.add_argument("table", nargs="?", metavar="TABLE", help="a CSV file of data")
+    check.add_argument(
+        "table", nargs="?", metavar="TABLE", help="a CSV file of data, or my_module:model"
+    )
     check.add_argument("--sampler", metavar="NAME", help="built in, or my_module:my_function")
     check.add_argument("--list", action="store_true", help="list the samplers and the problems")
     _add_sampling(check)

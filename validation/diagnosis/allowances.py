@@ -16,7 +16,12 @@ from validation.diagnosis.discrete import FEWEST_CHANGES, changes, discrete_entr
 from validation.diagnosis.features import describe_feature
 from validation.diagnosis.findings import statistical_findings
 from validation.diagnosis.inconclusive import FEWEST_EFFECTIVE_DRAWS, PATTERNED, Reason
-from validation.diagnosis.missing import describe_range, explains_the_rest, missing_ranges
+from validation.diagnosis.missing import (
+    describe_range,
+    explains_the_rest,
+    missing_ranges,
+    walled_off,
+)
 from validation.faults import Fault
 from validation.reports.formatting import round_up
 from validation.reports.record import Finding
@@ -71,6 +76,8 @@ def prove_faults(analysis: Analysis) -> Proof:
         scores, reason = replace(scores, bias=math.hypot(scores.bias, unreached)), _NARROW_PROPOSAL
     mixing = measure_mixing(scores, cautious=True)
     careful = replace(analysis, scores=scores, mixing=mixing, false_alarm=level)
+    if findings := walled_off(careful):
+        return Proof(findings, careful, reason)
     findings = missing_ranges(careful)
     if analysis.rejected and careful.rejected:
         findings = findings * explains_the_rest(careful) + statistical_findings(careful)

@@ -11,6 +11,7 @@ from validation.statistics.scores import Scores
 SHARED_STREAM = "The chains share random numbers, or are copies. Give each chain its own seed."
 LOOP = "The sampler is in a loop, as when its generator is seeded again at every step."
 CLIPPED = "Moves past the bound are clipped to it. They must be rejected or reflected."
+_DIVERGENCES = "Divergent transitions keep the sampler out of part of the posterior."
 _WARM_UP = "Warm-up left in: the first draws lie far out and the later ones do not. Drop them."
 
 
@@ -33,6 +34,8 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
         return cause
     if Fault.SUPPORT in kinds:
         return CLIPPED
+    if analysis.draws.divergences and findings[0].kind == Fault.MISSING:
+        return _DIVERGENCES
     rhat = 1.0 if analysis.mixing.rhat is None else analysis.mixing.rhat.max()
     if analysis.mixing.disagreeing is not None and rhat > LARGEST_RHAT:
         return "The chains disagree with each other, so some have not found the posterior."
@@ -66,7 +69,7 @@ def likely_cause(analysis: Analysis, findings: list[Finding]) -> str | None:
                 "moves accepted too readily."
             )
     if analysis.draws.divergences:
-        return "Divergent transitions keep the sampler out of part of the posterior."
+        return _DIVERGENCES
     if findings[0].kind == Fault.TAILS and (findings[0].size or 0) < 0:
         if analysis.draws.kind == "independent":
             return "The tails are too light, as when far moves are cut off or too seldom accepted."

@@ -13,7 +13,9 @@ from validation.reports.record import Finding, Report, Row
 from validation.statistics.battery import SPACING_SHARE
 
 # A fail counts on this share of the effective draws. Tuned by simulation: `verdict_false_alarms`.
-_SURE_SHARE = 0.7
+_SURE_SHARE, _NEIGHBOURS = 0.7, 20
+# If this share of its transitions diverge, a run's worth is its moves over this number.
+_MANY_DIVERGENCES, _MOVES_A_VISIT = 0.001, 8
 # A right run misses a tail in which this many visits were due under once in a hundred times.
 _DUE_VISITS = 5.5
 
@@ -60,7 +62,8 @@ def missing_ranges(analysis: Analysis) -> list[Finding]:
     """A range too wide to be empty by chance. With weights or copies, none can be that sure."""
     if not analysis.scores.in_time_order or analysis.scores.bias:
         return []
-    visits = _SURE_SHARE * np.minimum(analysis.spacings.visits, analysis.ess)
+    visits = np.minimum(analysis.spacings.visits, analysis.ess)
+    visits = _SURE_SHARE * np.minimum(visits, _visits_beside(analysis))
     finding = _empty_range(
         analysis, analysis.widest_empty_range(visits, analysis.false_alarm * SPACING_SHARE)
     )
@@ -70,6 +73,29 @@ def missing_ranges(analysis: Analysis) -> list[Finding]:
         len(visits) * visits.min() * np.exp(-visits.min() * (finding.size or 0)) / SPACING_SHARE
     )
     return [replace(finding, p_value=min(float(chance), analysis.false_alarm))]
+
+
+def walled_off(analysis: Analysis) -> list[Finding]:
+    """A wide empty range in a run that diverges. That is no slowness, and gets no allowance."""
+    size = analysis.scores.size
+    if (analysis.draws.divergences or 0) < _MANY_DIVERGENCES * size:
+        return []
+    moved = (np.diff(analysis.scores.z) != 0).sum(axis=(1, 2))
+    level = analysis.false_alarm * SPACING_SHARE
+    finding = _empty_range(analysis, analysis.widest_empty_range(moved / _MOVES_A_VISIT, level))
+    return [replace(finding, p_value=analysis.false_alarm)] if finding else []
+
+
+def _visits_beside(analysis: Analysis) -> np.ndarray:
+    """The run's worth if it all stayed as long as it does beside each widest empty range."""
+    stays = []
+    for z, low in zip(analysis.scores.z, analysis.spacings.low, strict=True):
+        values, counts = np.unique_counts(z)
+        order = np.argsort(values)
+        place = np.searchsorted(special.ndtr(values[order]), low)
+        near = counts[order][max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS + 1]
+        stays.append(near @ near / near.sum())
+    return analysis.scores.size / np.array(stays)
 
 
 def explains_the_rest(analysis: Analysis) -> bool:

@@ -21,6 +21,9 @@ from validation.models.density.check import TOLERANCE, judge_density, judge_subs
 from validation.models.density.constant import DensityResult
 from validation.models.graphs.functions import UnconstrainedModel
 from validation.models.locking import one_thread_at_a_time
+from validation.models.solving.errors import Unsolvable
+from validation.models.solving.solution import Solution
+from validation.models.solving.solve import solve
 from validation.progress import Progress, no_progress
 from validation.reports.record import Report, Verdict
 from validation.targets import align, as_target
@@ -48,7 +51,7 @@ _SUMMARIES = {
 @one_thread_at_a_time()
 def check(
     model: Any,
-    exact: Any,
+    exact: Any = None,
     *,
     names: Names = None,
     sd: str | Sequence[str] = (),
@@ -69,7 +72,10 @@ def check(
     ----------
     model
         Any PyMC or Bambi model. The variables that `exact` names may be free or Deterministics.
-    exact, names, sd, var_names, false_alarm, tolerance
+    exact
+        As for `compare`. If it is left out, `solve` finds it. That tests the sampler alone, so the
+        report is that on the draws; it is inconclusive if the model cannot be solved.
+    names, sd, var_names, false_alarm, tolerance
         As for `compare`. A tolerance below 1e-4 also tightens the density check.
     draws, chains, seed
         Of the run.
@@ -106,6 +112,15 @@ def check(
     draws, chains = as_count(draws, "draws"), as_count(chains, "chains")
     if sampler is not None and not callable(sampler):
         raise InputError(f"sampler must be a function such as pm.sample_smc, got {sampler!r}.")
+    if exact is None:
+        (progress or no_progress)("solving the model", 0, 2)
+        try:
+            exact = solve(model)
+        except Unsolvable as refusal:
+            summary = f"There is no exact answer to check against. {refusal}"
+            return Report(check="model", verdict=_UNSURE, summary=summary)
+    # An answer that was solved from this very density cannot test it.
+    is_solved = isinstance(exact, Solution) and exact.is_of(model)
     whole, rng = as_target(exact), as_generator(seed)
     target = as_target(whole, var_names)
     space = UnconstrainedModel(model, renaming_for(whole, names, sd))
@@ -116,8 +131,10 @@ def check(
     short_names = {space.own_variable(old).name: old for old in sources}
     sample = sampler or partial(_pymc_sample, list(short_names), quiet=bool(progress))
     progress, seconds = progress or no_progress, []
-    progress("checking the density", 0, 2)
-    density = judge_subset(space, whole, target, normalized, gap)
+    density = None
+    if not is_solved:
+        progress("checking the density", 0, 2)
+        density = judge_subset(space, whole, target, normalized, gap)
     last_run = None
 
     def run(count: int, rng: np.random.Generator) -> Any:
@@ -141,7 +158,7 @@ def check(
     except SamplingError as error:
         reason = f"The sampler stopped: {error}"
         return _combine(density, Report(check="draws", verdict=_UNSURE, summary=reason))
-    if density.posterior is _PASS and compared.verdict is _FAIL and target is whole:
+    if density and density.posterior is _PASS and compared.verdict is _FAIL and target is whole:
         # The sampler may have found mass of the model's that the density check missed.
         visited = pooled(align(last_run, target)[0])
         density = judge_density(space, target, normalized, gap, visited)
@@ -149,8 +166,10 @@ def check(
     return _combine(density, replace(compared, seconds=sum(seconds)))
 
 
-def _combine(result: DensityResult, draws: Report) -> Report:
+def _combine(result: DensityResult | None, draws: Report) -> Report:
     """The report on a model, from those on its density and on its draws."""
+    if result is None:
+        return draws
     density, right = result
     summary = _SUMMARIES[right, draws.verdict]
     if right is not density.verdict:

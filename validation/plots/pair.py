@@ -59,6 +59,8 @@ def have_joint_law(target: Target, x: Scalar, y: Scalar) -> bool:
     variables = {x.coordinate.variable, y.coordinate.variable}
     if variables.isdisjoint(target.marginals):  # Both are whitened, and so independent.
         return any({x.coordinate, y.coordinate} <= set(block) for block in target.blocks)
+    if x.is_discrete or y.is_discrete:  # Contours need a density.
+        return False
     parts = [part for part in target.parts if part.inverse and not part.is_entrywise]
     return target.can_draw and any(variables <= set(part.marginals) for part in parts)
 

@@ -86,6 +86,11 @@ def linear_regression(
         "prior_mean": prior_mean,
     }
     summary, weights, variance = priors.regression_arguments(X, t, **arguments)
+    if np.ndim(noise_variance) or not (weights.is_flat or weights.is_proper):
+        raise closedform.InputError(
+            "This problem takes one noise_variance, and a prior that is flat in all weights or in "
+            "none. For other regressions, build a Problem from closedform.linear_regression."
+        )
     prior = WeightFactor.flat(summary.width) if weights.is_flat else WeightFactor.prior(weights)
     density = KnownNoise(prior, WeightFactor.likelihood(summary, variance))
     return _problem("linear_regression", summary, arguments, density, name, description)

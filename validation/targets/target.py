@@ -233,13 +233,21 @@ def as_target(exact: Any, var_names: str | Iterable[str] | None = None) -> Targe
     if var_names is None:
         return target
     names = [var_names] if isinstance(var_names, str) else list(var_names)
+    if names and not set(names) <= set(target.marginals) and hasattr(target.source, "method"):
+        if set(names) == set(target.shapes):
+            return target
+        return replace(_read({n: target.source.law_of(n) for n in names}), source=target.source)
     if not names or set(names) - set(target.shapes):
         raise InputError(f"var_names must be among {list(target.shapes)}; got {names}.")
     if set(names) == set(target.shapes):
         return target
     if unknown := [name for name in names if name not in target.marginals]:
         raise InputError(f"The exact answer has no marginal of {unknown[0]}; leave var_names out.")
-    return replace(_read({name: target.marginals[name] for name in names}), labels=target.labels)
+    return replace(
+        _read({name: target.marginals[name] for name in names}),
+        labels=target.labels,
+        source=target.source,
+    )
 
 
 def _read(exact: Any) -> Target:

@@ -9,7 +9,7 @@ from scipy import stats
 
 import closedform as cf
 from tests.closedform.cases import MODELS
-from tests.closedform.quadrature_cases import GROUPS, T, X, exact
+from tests.closedform.quadrature_cases import GROUPS, SCHOOLS, T, X, exact
 from validation import assert_passed, check, check_density, compare
 
 FRAME = pd.DataFrame(X, columns=["one", "x", "d"])
@@ -137,6 +137,12 @@ class TestBlame:
         assert "model and the reference differ" in report.summary
         assert "only in the prior of sigma2" in report.likely_cause
         assert "independence_jeffreys" in report.notes[0]
+
+    def test_offsets_are_not_taken_for_a_prior(self):
+        with pm.Model() as model:
+            w, tau = pm.Normal("w", 0, 5), pm.HalfCauchy("tau", 5)
+            pm.Normal("y", w + pm.Normal("theta", 0, tau, shape=8), SCHOOLS[1], observed=SCHOOLS[0])
+        assert "likelihoods differ" in check_density(model, exact("eight schools")).likely_cause
 
     def test_the_number_of_rows(self):
         cause = self.report(np.r_[X, X], np.r_[T, T]).likely_cause

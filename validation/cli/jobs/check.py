@@ -1,6 +1,8 @@
-"""``closedform check``: PyMC on the packaged data or on a table, or any sampler on the problems."""
+"""``closedform check``: PyMC on the packaged data, a table or a model, or a sampler on problems."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import validation
 from closedform import InputError
@@ -8,6 +10,7 @@ from validation.cli.jobs.scoreboard import over_problems
 from validation.cli.options import Options
 from validation.cli.table_model import TableModel
 from validation.cli.terminal import progress_display
+from validation.lookup import find_own
 from validation.rendering.text import wrap
 from validation.reports.record import Report
 from validation.targets.limits import MAX_DIMENSIONS
@@ -26,6 +29,12 @@ def run(options: Options) -> Report | str:
         with progress_display() as progress:
             return validation.check_twins(progress=progress, **settings)
     settings |= options.keywords("tolerance", "max_draws")
+    if _names_a_model(reference := options.peek("table")):
+        options.take("table")
+        options.finish("with a model of your own")
+        own = find_own(reference, "model", (), call=True)
+        with progress_display() as progress:
+            return replace(validation.check(own, progress=progress, **settings), name=reference)
     model = TableModel.of(options)
     options.finish("with this model of a table")
     exact = model.fit.exact()
@@ -37,6 +46,10 @@ def run(options: Options) -> Report | str:
     with progress_display() as progress:
         report = validation.check(model.fit.twin(), exact, progress=progress, **settings)
     return replace(report, name=model.path.name, notes=(model.formula, *model.notes, *report.notes))
+
+
+def _names_a_model(text: str) -> bool:
+    return bool(re.fullmatch(r"[\w.]+:[\w.]+", text)) and not Path(text).exists()
 
 
 def _catalogue() -> str:

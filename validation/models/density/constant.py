@@ -156,15 +156,21 @@ def _noted(report: Report, note: str) -> Report:
     return replace(report, notes=(*report.notes, note))
 
 
+def improper_variable(model: pm.Model) -> str | None:
+    """The name of a variable whose prior is improper, if there is one."""
+    improper = FlatRV | HalfFlatRV | ImproperRV
+    return next((rv.name for rv in model.basic_RVs if isinstance(rv.owner.op, improper)), None)
+
+
 def _why_unnormalised(space: CoordinateMap) -> str | None:
     """What may keep the model's density from integrating to the marginal likelihood."""
     model = space.model.model
     if model.potentials:
         return f"has the Potential {model.potentials[0].name}"
+    if name := improper_variable(model):
+        return f"gives {name} an improper prior"
     for variable in model.basic_RVs:
         op = variable.owner.op
-        if isinstance(op, FlatRV | HalfFlatRV | ImproperRV):
-            return f"gives {variable.name} an improper prior"
         has_own_logp = isinstance(op, CustomSymbolicDistRV) and not op.inline_logprob
         if has_own_logp or isinstance(op, CustomDistRV):
             return f"gives {variable.name} a density of its own making"

@@ -35,7 +35,8 @@ def likelihood_offset(space: CoordinateMap, measured: DensityRatio) -> float | N
     with suppress(InputError):
         theirs = exact(space.values(measured.points))
         offsets = space.model.log_likelihood(measured.points) - theirs
-        slack = measured.error + 1e-12 * np.abs(theirs) + 1e-4 * np.ptp(measured.log_ratio) + 1e-9
+        usual = np.median(np.abs(measured.log_ratio - np.median(measured.log_ratio)))
+        slack = measured.error + 1e-12 * np.abs(theirs) + min(1e-3 * usual, 1e-3) + 1e-9
         if (np.abs(offsets - np.median(offsets)) <= slack + np.median(slack)).all():
             return float(np.median(offsets))
         return None if model.potentials else np.nan

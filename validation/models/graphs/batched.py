@@ -17,8 +17,8 @@ type Point = dict[Variable, np.ndarray]
 _BATCH_ENTRIES = 2**21
 
 
-def rewritten(expression: Variable, **query: Any) -> Variable:
-    """A copy of the expression, after the rewrites that a `RewriteDatabaseQuery` selects."""
+def rewritten(expression: Any, **query: Any) -> Any:
+    """A copy of one or more graphs, after the rewrites that a `RewriteDatabaseQuery` selects."""
     with interpreting():
         return rewrite_graph(clone_replace(expression), **query)
 

@@ -1,7 +1,6 @@
 """A model's log density and variables as functions of one unconstrained vector."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
@@ -45,6 +44,8 @@ class UnconstrainedModel:
     ----------
     start
         The model's initial point: all value variables, flattened and joined.
+    initial
+        The same, by value variable.
     notes
         What to bear in mind if the model differs from its reference.
     """
@@ -71,7 +72,7 @@ class UnconstrainedModel:
         self.start = np.concatenate([np.ravel(x) for x in values]).astype(float)
         self.start[~np.isfinite(self.start)] = 0
         inputs = [self._plain.get(variable, variable) for variable in model.value_vars]
-        self._initial = split(self.start, dict(zip(inputs, values, strict=True)))
+        self.initial = split(self.start, dict(zip(inputs, values, strict=True)))
 
     @cached_property
     @_blaming_the_model()
@@ -116,7 +117,7 @@ class UnconstrainedModel:
     @property
     def observed_size(self) -> int:
         """How many numbers the observed variables hold."""
-        data = [_lowered(self.model.rvs_to_values[rv]) for rv in self.model.observed_RVs]
+        data = [lowered(self.model.rvs_to_values[rv]) for rv in self.model.observed_RVs]
         return sum(map(np.size, evaluate(data, {})))
 
     @_blaming_the_model()
@@ -124,11 +125,24 @@ class UnconstrainedModel:
         """The value of one variable."""
         return self._function(*self.model.replace_rvs_by_values([self.variable(name)]))
 
+    def in_value_variables(self, variable: Variable) -> Variable:
+        """A function of the model's variables, as one of the keys of `initial`."""
+        return self._plainly(*self.model.replace_rvs_by_values([variable]))
+
+    @_blaming_the_model()
+    def at_start(self, variables: Sequence[Variable]) -> list[np.ndarray]:
+        return list(
+            map(np.asarray, evaluate([*map(self.in_value_variables, variables)], self.initial))
+        )
+
     def _function(self, expression: Variable) -> "Function":
+        return Function(self._plainly(expression), self.initial, self.model.check_bounds)
+
+    def _plainly(self, expression: Variable) -> Variable:
         if self._plain:
             labelled = {old: old.type.filter_variable(new) for old, new in self._plain.items()}
             expression = clone_replace(expression, labelled)
-        return Function(_lowered(expression), self._initial, self.model.check_bounds)
+        return lowered(expression)
 
     def labels_of(self, name: str) -> list[tuple[Any, ...] | None]:
         """The coordinates along each axis of a variable; empty if it has no dims.
@@ -143,7 +157,7 @@ class UnconstrainedModel:
         joined: list[Any] = []
         for part, (labels, *_) in zip(parts, (x or [None] for x in axes), strict=True):
             is_text = labels and all(isinstance(label, str) for label in labels)
-            size = math.prod(self._function(*self.model.replace_rvs_by_values([part])).shape)
+            size = self.at_start([part])[0].size
             joined += labels if is_text else [""] * size
         return [tuple(joined) if any(joined) else None]
 
@@ -224,7 +238,7 @@ def _flat(variable: Variable) -> Variable:
     return pt.as_tensor(variable, allow_xtensor_conversion=True).ravel()
 
 
-def _lowered(expression: Variable) -> Variable:
+def lowered(expression: Variable) -> Variable:
     """With plain tensors in place of the labelled ones of `pymc.dims`."""
     if not any(hasattr(variable.type, "dims") for variable in ancestors([expression])):
         return expression
@@ -239,7 +253,7 @@ def _initial_values(model: pm.Model) -> list[np.ndarray]:
         initval_strategies=model.rvs_to_initial_values,
         return_transformed=True,
     )
-    expressions = [_lowered(expression) for expression in expressions]
+    expressions = [lowered(expression) for expression in expressions]
     # An initial value may be a draw from the prior; it must not change from call to call.
     generators = seeded(expressions, np.random.default_rng(0))
     return [np.asarray(value) for value in evaluate(expressions, generators)]

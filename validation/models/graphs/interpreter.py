@@ -5,7 +5,7 @@ outputs then move measures their rounding error (stochastic arithmetic).
 """
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from typing import Any
@@ -16,7 +16,7 @@ from pytensor.compile import SharedVariable
 from pytensor.conditional.op import IfElse
 from pytensor.graph import Apply, Constant, Variable
 from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.scalar import Add, Mul
+from pytensor.scalar import Add, Clip, Log1mexp, Mul, Second, Softplus
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
@@ -28,6 +28,13 @@ from validation.models.locking import one_thread_at_a_time
 # About twenty times the typical error of one rounding.
 _DISTURBANCE_IN_EPS = 4
 _VARIADIC = {Add: np.add, Mul: np.multiply}
+# PyTensor would call these once for each element.
+_WITHOUT_LOOPS: dict[type, Callable[..., Any]] = {
+    Softplus: lambda x: np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x.astype(float)))),
+    Log1mexp: lambda x: np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x))),
+    Second: lambda shape, x: np.broadcast_arrays(shape, x)[1],
+    Clip: lambda x, low, high: np.where(x < low, low, np.where(x > high, high, x)),
+}
 
 
 @contextmanager
@@ -92,6 +99,8 @@ def _perform(node: Apply, inputs: list[Any]) -> list[Any]:
         # PyTensor refuses more than 31 terms.
         terms = [np.asarray(x, node.out.dtype) for x in inputs]
         return [np.asarray(reduce(_VARIADIC[type(op.scalar_op)], terms))]
+    if isinstance(op, Elemwise) and (whole := _WITHOUT_LOOPS.get(type(op.scalar_op))):
+        return [np.asarray(whole(*inputs), node.out.dtype)]
     if isinstance(op, IfElse):  # It has no `perform`, being lazy.
         return inputs[1 : 1 + op.n_outs] if inputs[0] else inputs[1 + op.n_outs :]
     if not hasattr(node.tag, "is_prepared"):  # Or NumPy would take 1 / 2 in whole numbers.

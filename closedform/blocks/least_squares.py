@@ -1,0 +1,154 @@
+"""The block of any log density c(h) - |r(h, x)|² / 2, whose residuals r are affine in x."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from closedform import triangular
+from closedform.blocks import Prediction
+from closedform.blocks.triangles import Entries, Triangles, TriangularBlock, rotate, triangles
+from closedform.distributions.log_gamma import LOG_2PI
+from closedform.inputs import Array, Columns
+from closedform.quadrature.integrand import Hyperparameters
+
+type Indices = NDArray[np.intp]
+
+
+class Residuals(NamedTuple):
+    """Σ_m columns[:, m] × factors[factor[m]] × [x, 1][entry[m]], where only factors depend on h."""
+
+    columns: Array
+    factor: Indices
+    entry: Indices
+
+
+class _Reduced(NamedTuple):
+    """Residuals after rotations. The last axis is the factor that each number is multiplied by.
+
+    `effects` has the one row of each effect, shaped (q + 2, effect, factor), or is None if none is
+    touched. `shared` has the rest, shaped (row, q + 1, factor).
+    """
+
+    effects: Array | None
+    shared: Array
+
+
+@dataclass(frozen=True, eq=False)
+class LeastSquaresBlock(TriangularBlock):
+    """See `GaussianBlock`. The priors of the hyperparameters are a part of c(h).
+
+    Attributes
+    ----------
+    factors
+        Returns the factors of the residuals, and then c(h), shaped (factor + 1, n).
+    other_rows
+        Returns residuals of no such form, as their coefficients of [x, 1], shaped (n, row, d + 1).
+    """
+
+    factors: Callable[[Hyperparameters], Array]
+    reduced: Sequence[_Reduced]
+    other_rows: Callable[[Hyperparameters], Array] | None
+    effect_count: int
+    cost: int
+    is_proper = False
+    observation_count = 0
+    prior_description = ""
+
+    @classmethod
+    def of(
+        cls,
+        variables: Mapping[str, tuple[int, Columns]],
+        factors: Callable[[Hyperparameters], Array],
+        residuals: Sequence[Residuals],
+        other_rows: Callable[[Hyperparameters], Array] | None = None,
+        other_count: int = 0,
+    ) -> Self:
+        """Reduce the residuals once. `other_count` is the number of `other_rows`."""
+        size = sum(length for length, _ in variables.values())
+        effects = np.zeros(0, np.intp) if other_rows else _separate_entries(residuals, size)
+        order = np.r_[np.setdiff1d(np.arange(size), effects), effects]
+        place = sparse.eye_array(size, format="csr")[:, order]
+        entries = Entries(variables, np.zeros(size), place, place.T, 0.0, order)
+        count = 1 + max((int(part.factor.max(initial=0)) for part in residuals), default=-1)
+        reduced = [_reduce(part, order, len(effects), count) for part in residuals]
+        rows = sum(len(r.shared) + len(effects) * (r.effects is not None) for r in reduced)
+        cost = (rows + other_count + 1) * (size - len(effects) + 1)
+        # Each call has a fixed cost, which short chunks would pay too often.
+        return cls(entries, factors, reduced, other_rows, len(effects), cost // 4 + 1)
+
+    def log_likelihood(self, h: Hyperparameters, x: Array) -> Array:
+        raise NotImplementedError("The density is not split into prior and likelihood.")
+
+    def combination(self, design: Any) -> Prediction:
+        """For ``design @ x``, with a sparse `design`."""
+        moments = partial(self.moments_of, sparse.csr_array(design @ self.entries.forward))
+        return Prediction(design.shape[0], moments, partial(self._draw, design))
+
+    def _draw(self, design: Any, rng: np.random.Generator, h: Hyperparameters) -> Array:
+        shape = design.shape[1], len(next(iter(h.values())))
+        return design @ self.unwhiten(h, rng.standard_normal(shape))
+
+    def solve(self, h: Hyperparameters) -> Triangles:
+        values, size = self.factors(h), len(self.entries.order)
+        n, q = values.shape[1], size - self.effect_count
+        grouped, left = np.zeros((q + 2, self.effect_count, n)), [np.zeros((n, 1, q + 1))]
+        for effects, shared in self.reduced:
+            factors = values[: shared.shape[2]]
+            left.append(np.moveaxis(shared @ factors, 2, 0))
+            if effects is not None:
+                rotate(grouped, rows := effects @ factors)
+                left.append(rows[1:].T)
+        if self.other_rows:
+            left.append(self.other_rows(h) * np.r_[np.ones(size), -1])
+        rows = np.concatenate(left, axis=1)
+        rows = np.pad(rows, ((0, 0), (0, max(q + 1 - rows.shape[1], 0)), (0, 0)))
+        # Heavy rows go first, or as a scale vanishes they would wipe out the light ones.
+        order = np.argsort(-np.einsum("nrq,nrq->nr", rows[..., :q], rows[..., :q]), axis=1)
+        rows = rows[np.arange(n)[:, None], order]
+        return triangles(grouped[None], rows, np.ones((1, n)), values[-1] + size / 2 * LOG_2PI)
+
+
+def _separate_entries(residuals: Sequence[Residuals], size: int) -> Indices:
+    """Entries of which no two share a row, such as the intercepts of groups."""
+    touched = [part.columns.T != 0 for part in residuals]
+    counts, is_simple = np.zeros(size + 1), np.ones(size + 1, bool)
+    for part, marks in zip(residuals, touched, strict=True):
+        np.add.at(counts, part.entry, marks.sum(axis=1))
+        is_simple &= np.bincount(part.entry, minlength=size + 1) <= 1
+    taken, chosen = [np.zeros(len(part.columns), bool) for part in residuals], []
+    for j in np.argsort(counts[:size], kind="stable"):
+        own = [m[part.entry == j].any(axis=0) for part, m in zip(residuals, touched, strict=True)]
+        if is_simple[j] and not any((a & b).any() for a, b in zip(own, taken, strict=True)):
+            taken = [a | b for a, b in zip(own, taken, strict=True)]
+            chosen.append(j)
+    return np.array(sorted(chosen), np.intp)
+
+
+def _reduce(part: Residuals, order: Indices, effect_count: int, factor_count: int) -> _Reduced:
+    q = len(order) - effect_count
+    place = np.r_[np.argsort(order), len(order)][part.entry]
+    is_effect, is_constant = (place >= q) & (place < len(order)), place == len(order)
+    rest = part.columns[:, ~is_effect] * np.where(is_constant[~is_effect], -1, 1)
+    where = np.minimum(place[~is_effect], q), part.factor[~is_effect]
+    effects = None
+    if is_effect.any():
+        lengths = triangular.norms(part.columns[:, is_effect])
+        units = sparse.csc_array(part.columns[:, is_effect] / lengths)
+        along = np.zeros((len(lengths), rest.shape[1]))
+        for _ in range(2):
+            along += (parts := units.T @ rest)
+            rest = rest - units @ parts
+        # An effect's only row is used up, and all that is left of it is rounding.
+        rest[units[:, np.diff(units.indptr) == 1].indices] = 0
+        effects, own = np.zeros((q + 2, effect_count, factor_count)), place[is_effect] - q
+        effects[0, own, part.factor[is_effect]] = lengths
+        effects[1 + where[0], own[:, None], where[1]] = along
+    upper = triangular.upper_factor(rest[rest.any(axis=1)])
+    shared = np.zeros((len(upper), q + 1, factor_count))
+    shared[:, *where] = upper
+    return _Reduced(effects, shared)

@@ -1,0 +1,137 @@
+"""A Gaussian block that has been brought to triangular form, for each value of the hyperparameters.
+
+The variables are a few shared ones, w, and many groups of k effects, u, which are independent
+given w. Without effects this is one triangle.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from closedform import triangular
+from closedform.inputs import Array, Columns
+from closedform.quadrature.integrand import Hyperparameters
+
+
+class Entries(NamedTuple):
+    """The user's variables: x = offset + forward @ [w, u], with u ordered by effect, then group.
+
+    `backward` is the inverse and `log_det` its log determinant, negated. `order` gives each of
+    [w, u] the entry of x that its normal is named after.
+    """
+
+    variables: Mapping[str, tuple[int, Columns]]
+    offset: Array
+    forward: Any
+    backward: Any
+    log_det: float
+    order: NDArray[np.intp]
+
+
+class Triangles(NamedTuple):
+    """z = shared @ [w, -1], and for each group z = grouped @ [u / tau, w, -1].
+
+    With q shared variables, they are shaped (q, q + 1, n), (k, k + q + 1, group, n) and (k, n).
+    """
+
+    shared: Array
+    grouped: Array
+    tau: Array
+    log_marginal: Array
+
+
+def triangles(grouped: Array, left: Array, tau: Array, log_constant: Array | float) -> Triangles:
+    """Finish with the rows that have no effects left in them, shaped (n, row, q + 1)."""
+    q = left.shape[2] - 1
+    upper = np.linalg.qr(left, mode="r").transpose(1, 2, 0)
+    shared = upper[:q] * np.sign(upper[range(q), range(q)])[:, None]
+    log_volume = -_log_det(shared) - _log_det(grouped).sum(axis=0)
+    return Triangles(shared, grouped, tau, log_constant + log_volume - upper[q, q] ** 2 / 2)
+
+
+def rotate(top: Array, bottom: Array) -> None:
+    """Apply the Givens rotations that take the first entry out of `bottom`, in place."""
+    length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
+    is_empty = length == 0
+    cos, sin = (top[0] + is_empty) / (length + is_empty), bottom[0] / (length + is_empty)
+    top[1:], bottom[1:] = cos * top[1:] + sin * bottom[1:], cos * bottom[1:] - sin * top[1:]
+    top[0] = length
+
+
+@dataclass(frozen=True, eq=False)
+class TriangularBlock(ABC):
+    """The part of a `GaussianBlock` that follows from its triangles."""
+
+    entries: Entries
+
+    @abstractmethod
+    def solve(self, h: Hyperparameters) -> Triangles:
+        """Factorise the posterior given each value of the hyperparameters."""
+
+    @property
+    def variables(self) -> Mapping[str, tuple[int, Columns]]:
+        return self.entries.variables
+
+    def log_marginal(self, h: Hyperparameters) -> Array:
+        return self.solve(h).log_marginal
+
+    def moments(self, h: Hyperparameters) -> Array:
+        moments = self.moments_of(self.entries.forward, h)
+        moments[0] += self.entries.offset[:, None]
+        return moments
+
+    def whiten(self, h: Hyperparameters, x: Array) -> Array:
+        shared, grouped, tau, _ = self.solve(h)
+        (k, _, groups, n), (w, u) = grouped.shape, self._weights(x, grouped)
+        z = np.einsum("abgn,bgn->agn", grouped[:, :k], u / tau[:, None])
+        z += np.einsum("abgn,bn->agn", grouped[:, k:], w)
+        z = np.vstack([np.einsum("abn,bn->an", shared, w), z.reshape(k * groups, n)])
+        log_det = _log_det(shared) + _log_det(grouped).sum(axis=0) - groups * np.log(tau).sum(0)
+        return np.vstack([z[np.argsort(self.entries.order)], log_det - self.entries.log_det])
+
+    def unwhiten(self, h: Hyperparameters, z: Array) -> Array:
+        shared, grouped, tau, _ = self.solve(h)
+        (k, _, groups, n), q, z = grouped.shape, len(shared), z[self.entries.order]
+        w = triangular.solve(shared[:, :q], (z[:q] + shared[:, q])[:, None])[:, 0]
+        known = np.einsum("abgn,bn->agn", grouped[:, k:], np.vstack([w, -np.ones(n)]))
+        v = triangular.solve(grouped[:, :k], (z[q:].reshape(k, groups, n) - known)[:, None])[:, 0]
+        weights = np.vstack([w, (v * tau[:, None]).reshape(k * groups, n)])
+        return self.entries.forward @ weights + self.entries.offset[:, None]
+
+    def moments_of(self, combinations: Any, h: Hyperparameters) -> Array:
+        """The means and sds of ``combinations @ [w, u]``."""
+        shared, grouped, tau, _ = self.solve(h)
+        (k, _, groups, n), q, size = grouped.shape, len(shared), combinations.shape[0]
+        # Each variable is written as loadings on the normals z, and then a mean.
+        w = triangular.solve(shared[:, :q], np.hstack([_identities(q, n), shared[:, q:]]))
+        given_w = np.einsum("abgn,bcn->acgn", grouped[:, k:-1], -w)
+        given_w[:, q] += grouped[:, -1]
+        u = triangular.solve(grouped[:, :k], np.hstack([_identities(k, groups, n), given_w]))
+        u *= tau[:, None, None]
+        through_w = np.vstack([w, u[:, k:].swapaxes(1, 2).reshape(k * groups, q + 1, n)])
+        through_w = (combinations @ through_w.reshape(len(through_w), -1)).reshape(size, q + 1, n)
+        variance = (through_w[:, :q] ** 2).sum(axis=1)
+        parts = [combinations[:, q + a * groups : q + (a + 1) * groups] for a in range(k)]
+        for a, b in np.ndindex(k, k):
+            variance += (parts[a] * parts[b]) @ (u[a, :k] * u[b, :k]).sum(axis=0)
+        return np.array([through_w[:, q], np.sqrt(np.maximum(variance, 0))])
+
+    def _weights(self, x: Array, grouped: Array) -> tuple[Array, Array]:
+        """Return [w, -1], and u shaped (k, group, n)."""
+        k, width, groups = grouped.shape[:3]
+        w, u = np.split(self.entries.backward @ (x - self.entries.offset[:, None]), [width - k - 1])
+        return np.vstack([w, -np.ones(x.shape[1])]), u.reshape(k, groups, x.shape[1])
+
+
+def _log_det(upper: Array) -> Array:
+    return np.log(upper[range(len(upper)), range(len(upper))]).sum(axis=0)
+
+
+def _identities(size: int, *batch: int) -> Array:
+    return np.broadcast_to(
+        np.eye(size).reshape(size, size, *(1,) * len(batch)), (size, size, *batch)
+    )

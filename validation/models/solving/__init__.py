@@ -1,0 +1,5 @@
+"""The exact posterior of a PyMC model, from its own log density.
+
+`density` reads the model, `squares` proves which variables are Gaussian given the others, and
+`dependence` splits it into independent parts. `parts` hands each to closedform's quadrature.
+"""

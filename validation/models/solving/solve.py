@@ -1,0 +1,117 @@
+"""`solve`, and its last check of its own answer."""
+
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import Variable
+
+import closedform
+from closedform.quadrature.hyperpriors import MOST_AXES
+from closedform.quoting import listing
+from validation.models.density.constant import improper_variable
+from validation.models.graphs.functions import UnconstrainedModel
+from validation.models.locking import one_thread_at_a_time
+from validation.models.solving.density import ModelDensity
+from validation.models.solving.dependence import Part, independent_parts
+from validation.models.solving.errors import ADVICE, Unsolvable
+from validation.models.solving.parts import MOST_GAUSSIAN, hyperparameters_of, solve_part
+from validation.models.solving.solution import Solution
+from validation.models.solving.squares import is_sum_of_squares, least_squares
+
+_MOST_ENTRIES = 5000
+_CONFIRMING_POINTS = 48
+_CONFIRMING_ERROR = 1e-5
+
+
+@one_thread_at_a_time()
+def solve(model: Any, *, tolerance: float = 1e-6) -> Solution:
+    """Find the exact posterior of a PyMC model, from its own log density.
+
+    Each independent part of the model may have up to 500 entries that are Gaussian given the rest,
+    up to three other continuous scalars, and discrete variables with finitely many states.
+
+    Parameters
+    ----------
+    model
+        A PyMC or Bambi model, with the data that it holds now.
+    tolerance
+        The error allowed in normal scores, out to 6. The log evidence gets a hundredth of it.
+
+    Returns
+    -------
+    Solution
+        A posterior over the free variables. As an exact answer it tests a sampler, not the model.
+
+    Raises
+    ------
+    Unsolvable
+        If the model is out of reach or its posterior improper. The message names the variables.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> with pm.Model() as model:
+    ...     theta = pm.Beta("theta", 1, 1)
+    ...     heads = pm.Binomial("heads", n=10, p=theta, observed=2)
+    >>> exact = solve(model)
+    >>> round(float(exact.mean()["theta"]), 8), round(float(np.exp(-exact.log_evidence)), 6)
+    (0.25, 11.0)
+    """
+    space = UnconstrainedModel(model)
+    if len(space.start) > _MOST_ENTRIES:
+        raise Unsolvable(
+            f"The model has {len(space.start):,} unknowns, and the limit is {_MOST_ENTRIES:,}. "
+            f"{ADVICE}"
+        )
+    density = ModelDensity(space)
+    gaussian = _gaussian_inputs(density)
+    is_gaussian = np.repeat(
+        [x in gaussian for x in density.start], [*map(np.size, density.start.values())]
+    )
+    parts = [Part(np.arange(len(is_gaussian)), None)]
+    if (~is_gaussian).sum() >= MOST_AXES or is_gaussian.sum() > MOST_GAUSSIAN:
+        parts = split if len(split := independent_parts(density, is_gaussian)) > 1 else parts
+    for part in parts:  # Refuse before any long work.
+        hyperparameters_of(density, part, gaussian)
+    try:
+        solved = [solve_part(density, part, gaussian, tolerance) for part in parts]
+    except closedform.Uncertified as error:
+        raise Unsolvable(str(error)) from None
+    solution = Solution(density, solved, improper_variable(space.model) is None)
+    _confirm(solution, density, is_gaussian, sum(part.log_evidence for part in solved))
+    return solution
+
+
+def _gaussian_inputs(density: ModelDensity) -> set[Variable]:
+    """As many entries as can be Gaussian together. The largest variables are tried first."""
+    logp = sum((term.sum() for term in density.terms), pt.zeros(()))
+    unbounded = [x for x in density.unknowns if np.isinf([x.low, x.high]).all()]
+    chosen: set[Variable] = set()
+    for unknown in sorted(unbounded, key=lambda unknown: -len(unknown.places)):
+        if is_sum_of_squares(logp, chosen | {unknown.input}):
+            chosen.add(unknown.input)
+    return chosen if chosen and least_squares(logp, chosen, density.start) else set()
+
+
+def _confirm(
+    solution: Solution, density: ModelDensity, is_gaussian: np.ndarray, log_evidence: float
+) -> None:
+    """By Bayes' rule, the model's log density less ours is the log evidence at every point."""
+    rng = np.random.default_rng(0)
+    z = rng.standard_normal((_CONFIRMING_POINTS, solution.dim))
+    z[::2] = (2.5 * z[::2]).clip(-4.5, 4.5)
+    near = solution.vectors_at(z)
+    far = near + 30 * is_gaussian * (near - np.roll(near, 1, axis=0))
+    vectors = np.vstack([near, far[1::2]])
+    theirs = density.total(vectors)
+    misses = np.abs(theirs - solution.logpdf_of_vectors(vectors) - log_evidence)
+    if not (
+        misses
+        <= _CONFIRMING_ERROR + 1e-8 * np.abs(theirs - theirs.max()) + 1e-12 * abs(log_evidence)
+    ).all():
+        raise Unsolvable(
+            f"The answer found for {listing(solution.shapes)} differs from the model's density by "
+            f"up to {misses.max():.2g} nats at fresh points, so it is withheld. If the data are "
+            "far from zero or in single precision, centre them and use double precision."
+        )
