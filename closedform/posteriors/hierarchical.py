@@ -139,8 +139,8 @@ class _LinearPosterior(QuadraturePosterior):
         if rounding > EVIDENCE_SHARE * tolerance:
             raise Uncertified(
                 f"The noise sd, about {sigma:.1g}, is so small beside t that rounding moves the "
-                f"log evidence by {rounding:.0e}. If X fits t exactly, there is no posterior. If not, "
-                "subtract a rough fit from t, or raise tolerance=."
+                f"log evidence by {rounding:.0e}. If X fits t exactly, there is no posterior. If "
+                "not, subtract a rough fit from t, or raise tolerance=."
             )
         error = self.error._replace(log_evidence=max(self.error.log_evidence, rounding))
         self._set(_has_row_noise=has_row_noise, error=error)

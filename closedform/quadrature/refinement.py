@@ -69,7 +69,7 @@ def integrate(integrand: Integrand, allowed: QuadratureError) -> tuple[Grid, Qua
             continue
         errors = _local_errors(grid, peaks)
         worst.append(float(max(map(np.max, errors))))
-        if aim < min(worst[-4:]) and len(worst) > 5 and worst[-5] / 2 < min(worst[-4:]) < 1e-3:
+        if len(worst) > 5 and max(allowed.score, worst[-5] / 2) < min(worst[-4:]) < 1e-3:
             break  # More nodes only find more of the noise of rounding.
         if worst[-1] <= aim:
             finer = Grid(integrand, [respaced(u, _CHECKING_FACTOR) for u in nodes])

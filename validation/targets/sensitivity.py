@@ -16,7 +16,6 @@ from validation.targets.target import Target
 
 _PROBE_DRAWS = 2048
 _KNOTS = special.ndtr(np.linspace(-2.75, 2.75, 23))
-_LEVELS = (np.arange(2000) + 0.5) / 2000
 _LEAST = 0.01
 
 
@@ -76,9 +75,8 @@ def measure_sensitivity(draws: Draws, target: Target, scores: Scores) -> Sensiti
     for row, coordinate in enumerate(target.natural):
         if target.is_discrete(coordinate.variable):
             correlation = 1.0
-            if coordinate not in target.nearly_certain:
-                values = target.marginal(coordinate).quantile(_LEVELS)
-                correlation = np.corrcoef(values, special.ndtri(_LEVELS))[0, 1]
+            if coordinate not in target.nearly_certain and x[0, row] < x[-1, row]:
+                correlation = np.corrcoef(x[:, row], special.ndtri(places))[0, 1]
             result.shift[row], result.stretch_to_mean[:, row] = correlation, 0
             result.stretch_to_spread[:, row] = correlation**2
     return result._replace(stretch_to_spread=result.stretch_to_spread.clip(_LEAST, 1))

@@ -143,8 +143,8 @@ class ModelDensity:
         if (ends := _ends(rv, transform, x, u, space)) is not None:
             transform, u = None, x
         low, high = (np.broadcast_to(end, u.shape).ravel() for end in ends or (-np.inf, np.inf))
-        own = (rv if transform is None else self.model.rvs_to_values[rv]).type(name=rv.name)
-        plain = pt.tensor(shape=u.shape, dtype=own.dtype, name=rv.name)
+        own = (rv if transform is None else self.model.rvs_to_values[rv]).type()
+        plain = pt.tensor(shape=u.shape, dtype=own.dtype)
         self._values[rv], self._plain[own] = own, own.type.filter_variable(plain)
         places = sum(map(np.size, self.start.values())) + np.arange(u.size)
         self.start[plain] = u.astype(plain.dtype)

@@ -184,9 +184,7 @@ class _Structured:
     ) -> None:
         self._hypers, vector = hypers, density.vector
         self._h: Point = {
-            pt.scalar(h.name, dtype=h.unknown.input.dtype): vector[h.place].astype(
-                h.unknown.input.dtype
-            )
+            pt.scalar(dtype=h.unknown.input.dtype): vector[h.place].astype(h.unknown.input.dtype)
             for h in hypers
         }
         places = np.concatenate([np.zeros(0, int), *block.values()])
