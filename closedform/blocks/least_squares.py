@@ -96,21 +96,17 @@ class LeastSquaresBlock(TriangularBlock):
     def solve(self, h: Hyperparameters) -> Triangles:
         values, size = self.factors(h), len(self.entries.order)
         n, q = values.shape[1], size - self.effect_count
-        grouped, left = np.zeros((q + 2, self.effect_count, n)), [np.zeros((n, 1, q + 1))]
+        grouped, left = np.zeros((q + 2, self.effect_count, n)), [np.zeros((q + 1, 1, n))]
         for effects, shared in self.reduced:
             factors = values[: shared.shape[2]]
-            left.append(np.moveaxis(shared @ factors, 2, 0))
+            left.append((shared @ factors).swapaxes(0, 1))
             if effects is not None:
                 rotate(grouped, rows := effects @ factors)
-                left.append(rows[1:].T)
+                left.append(rows[1:])
         if self.other_rows:
-            left.append(self.other_rows(h) * np.r_[np.ones(size), -1])
-        rows = np.concatenate(left, axis=1)
-        rows = np.pad(rows, ((0, 0), (0, max(q + 1 - rows.shape[1], 0)), (0, 0)))
-        # Heavy rows go first, or as a scale vanishes they would wipe out the light ones.
-        order = np.argsort(-np.einsum("nrq,nrq->nr", rows[..., :q], rows[..., :q]), axis=1)
-        rows = rows[np.arange(n)[:, None], order]
-        return triangles(grouped[None], rows, np.ones((1, n)), values[-1] + size / 2 * LOG_2PI)
+            left.append((self.other_rows(h) * np.r_[np.ones(size), -1]).T)
+        constant = values[-1] + size / 2 * LOG_2PI
+        return triangles(grouped[None], np.concatenate(left, axis=1), np.ones((1, n)), constant)
 
 
 def _separate_entries(residuals: Sequence[Residuals], size: int) -> Indices:

@@ -97,10 +97,10 @@ class LinearBlock(TriangularBlock):
         return design @ x + noise * rng.standard_normal(noise.shape)
 
     def solve(self, h: Hyperparameters) -> Triangles:
-        sigma, (k, width, groups) = self.noise.sd(h), self.rows.grouped.shape
-        n, q = len(sigma), width - k - 1
+        sigma, k = self.noise.sd(h), len(self.rows.grouped)
+        n = len(sigma)
         tau = np.reshape([scale.sd(h) for scale in self.effects], (k, n))
-        data = self.rows.grouped[..., None] / sigma
+        data = self.rows.grouped[..., None] * (1 / sigma)
         data[:, :k] *= tau[:, None]
         # These start as the prior of u / τ.
         grouped = np.zeros_like(data)
@@ -109,9 +109,9 @@ class LinearBlock(TriangularBlock):
             for row in range(column + 1):
                 rotate(grouped[column, column:], data[row, column:])
         left = [
-            self.rows.shared / sigma[:, None, None],
-            np.broadcast_to(self.rows.prior, (n, *self.rows.prior.shape)),
-            data[:, k:].transpose(3, 0, 2, 1).reshape(n, k * groups, q + 1),
+            self.rows.shared.T[..., None] / sigma,
+            self.rows.prior.T[..., None].repeat(n, axis=2),
+            *data[:, k:],
         ]
         constant = self.rows.log_jacobian - self.rows.log_prior_volume
         scale = self.observation_count * (np.log(sigma) + LOG_2PI / 2)

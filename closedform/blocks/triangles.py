@@ -16,6 +16,9 @@ from closedform import triangular
 from closedform.inputs import Array, Columns
 from closedform.quadrature.integrand import Hyperparameters
 
+# With fewer shared variables, NumPy along the batch beats LAPACK on one matrix at a time.
+_FEW_COLUMNS = 6
+
 
 class Entries(NamedTuple):
     """The user's variables: x = offset + forward @ [w, u], with u ordered by effect, then group.
@@ -45,12 +48,30 @@ class Triangles(NamedTuple):
 
 
 def triangles(grouped: Array, left: Array, tau: Array, log_constant: Array | float) -> Triangles:
-    """Finish with the rows that have no effects left in them, shaped (n, row, q + 1)."""
-    q = left.shape[2] - 1
-    upper = np.linalg.qr(left, mode="r").transpose(1, 2, 0)
-    shared = upper[:q] * np.sign(upper[range(q), range(q)])[:, None]
+    """Finish with the rows that have no effects left in them, shaped (q + 1, row, n)."""
+    q = len(left) - 1
+    upper = _gram_schmidt(left) if q < _FEW_COLUMNS else _householder(left)
+    shared = upper[:q]
     log_volume = -_log_det(shared) - _log_det(grouped).sum(axis=0)
     return Triangles(shared, grouped, tau, log_constant + log_volume - upper[q, q] ** 2 / 2)
+
+
+def _gram_schmidt(columns: Array) -> Array:
+    """R by modified Gram-Schmidt along the batch, which overwrites `columns`."""
+    upper = np.zeros((len(columns), len(columns), columns.shape[2]))
+    for j, column in enumerate(columns):
+        products = np.einsum("rn,crn->cn", column, columns[j:])
+        upper[j, j:] = products / np.sqrt(products[0] + (products[0] == 0))
+        columns[j + 1 :] -= (products[1:] / products[0])[:, None] * column
+    return upper
+
+
+def _householder(columns: Array) -> Array:
+    # Heavy rows go first, or as a scale vanishes they would wipe out the light ones.
+    rows = np.pad(columns.T, ((0, 0), (0, max(len(columns) - columns.shape[1], 0)), (0, 0)))
+    order = np.argsort(-np.vecdot(rows[..., :-1], rows[..., :-1]), axis=1)
+    upper = np.linalg.qr(rows[np.arange(len(rows))[:, None], order], mode="r").transpose(1, 2, 0)
+    return upper * np.sign(upper[range(len(upper)), range(len(upper))])[:, None]
 
 
 def rotate(top: Array, bottom: Array) -> None:
@@ -58,7 +79,11 @@ def rotate(top: Array, bottom: Array) -> None:
     length = np.sqrt(top[0] ** 2 + bottom[0] ** 2)
     is_empty = length == 0
     cos, sin = (top[0] + is_empty) / (length + is_empty), bottom[0] / (length + is_empty)
-    top[1:], bottom[1:] = cos * top[1:] + sin * bottom[1:], cos * bottom[1:] - sin * top[1:]
+    if top[1:].any():
+        top[1:], bottom[1:] = cos * top[1:] + sin * bottom[1:], cos * bottom[1:] - sin * top[1:]
+    else:
+        np.multiply(sin, bottom[1:], out=top[1:])
+        bottom[1:] *= cos
     top[0] = length
 
 
