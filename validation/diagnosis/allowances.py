@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import fft, special
 
 from validation.diagnosis.analysis import Analysis
 from validation.diagnosis.discrete import FEWEST_CHANGES, changes, discrete_entries, steady_scores
@@ -66,18 +66,21 @@ def prove_faults(analysis: Analysis) -> Proof:
     """Test again, with every allowance that the draws call for."""
     scores, reason, level = analysis.scores, None, analysis.false_alarm
     steady = steady_scores(analysis.draws, analysis.target, scores)
+    is_chain = scores.kind in ("chains", "ensemble") and scores.weights is None
+    slow = slow_coordinates(steady) + _rare_values(analysis) if is_chain else []
+    if findings := walled_off(analysis):
+        return Proof(findings, analysis, None)
+    if not (analysis.rejected or slow or missing_ranges(analysis)):
+        return Proof([], analysis, None)
     if allowance := _pattern(analysis, steady) or _pool(analysis, steady):
         scores, reason = allowance
-    is_chain = scores.kind in ("chains", "ensemble") and scores.weights is None
-    if slow := slow_coordinates(steady) + _rare_values(analysis) if is_chain else []:
+    if slow:
         bias = float(np.linalg.norm([coordinate.bias for coordinate in slow]))
         scores, reason, level = replace(scores, bias=bias), _slowness(analysis, slow), level / 2
     if unreached := _beyond_heavy_draws(analysis.scores):
         scores, reason = replace(scores, bias=math.hypot(scores.bias, unreached)), _NARROW_PROPOSAL
     mixing = measure_mixing(scores, cautious=True)
     careful = replace(analysis, scores=scores, mixing=mixing, false_alarm=level)
-    if findings := walled_off(careful):
-        return Proof(findings, careful, reason)
     findings = missing_ranges(careful)
     if analysis.rejected and careful.rejected:
         findings = findings * explains_the_rest(careful) + statistical_findings(careful)
@@ -93,7 +96,7 @@ def _pattern(analysis: Analysis, steady: Series) -> tuple[Scores, Reason] | None
     mirrored = any(-means.min() > 2 * max(means.max(), 0.1) for means in pairs)
     few = scores.z[scores.unrelated][:8]
     stratified = _slowest_time(scores, square(few), _SLOWEST_DF) < _STRATIFIED_TIME
-    periodic = _product_time(steady[:64]) > _PERIODIC_TIME * analysis.outcomes.times.max()
+    periodic = max(map(_product_time, steady[:64])) > _PERIODIC_TIME * analysis.outcomes.times.max()
     if not (mirrored or stratified or periodic or find_recurrence(steady[:8, :1]) is not None):
         return None
     reason = Reason(f"The draws follow a pattern, so their error cannot be estimated. {PATTERNED}")
@@ -137,10 +140,10 @@ def _beyond_heavy_draws(scores: Scores) -> float:
     return float(np.sqrt(sum(masses)))
 
 
-def _product_time(series: Series) -> float:
+def _product_time(chains: Series) -> float:
     """The autocorrelation time of two chains' product, which is the sum of squared correlations."""
-    power = np.abs(np.fft.fft(series - series.mean(axis=2, keepdims=True))).astype(float) ** 2
-    return float(((power**2).mean(axis=(1, 2)) / 2 / (power.mean(axis=(1, 2)) ** 2 + 1e-30)).max())
+    power = np.abs(fft.rfft(chains - chains.mean(axis=1, keepdims=True))).astype(float) ** 2
+    return float(np.mean(power**2) / 2 / (power.mean() ** 2 + 1e-30))
 
 
 def _slowest_time(scores: Scores, series: Series, df: int) -> float:

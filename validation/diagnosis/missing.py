@@ -63,6 +63,8 @@ def missing_ranges(analysis: Analysis) -> list[Finding]:
     if not analysis.scores.in_time_order or analysis.scores.bias:
         return []
     visits = np.minimum(analysis.spacings.visits, analysis.ess)
+    if _empty_range(analysis, analysis.widest_empty_range(visits)) is None:
+        return []
     visits = _SURE_SHARE * np.minimum(visits, _visits_beside(analysis))
     finding = _empty_range(
         analysis, analysis.widest_empty_range(visits, analysis.false_alarm * SPACING_SHARE)
