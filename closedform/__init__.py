@@ -1,6 +1,6 @@
-"""Exact Bayesian posteriors for a Gaussian and for linear regression.
+"""Exact Bayesian posteriors for a Gaussian, for regressions and for counts.
 
-Start with `gaussian`, `linear_regression` or `linear_regression_unknown_noise`.
+Start with `gaussian`, `linear_regression`, `hierarchical_regression` or `beta_binomial`.
 
 Besides the names below, `pymc_models` and `validation` may use the modules `inputs`, `priors`,
 `triangular`, `batches`, `frozen` and `quoting`, `pymc_models` also `summaries`, and

@@ -1,7 +1,6 @@
 """Where to look for the mass of a hyperparameter whose prior is hidden in a graph."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from pytensor.graph import Variable
@@ -9,6 +8,7 @@ from pytensor.graph.traversal import graph_inputs
 
 from closedform.quadrature.axes import Axis
 from closedform.quadrature.integrand import Hyperparameters
+from validation.models.solving.density import Hyperparameter
 
 _MOST_HINTS = 100
 _LADDER = 10.0 ** np.arange(-12, 30, 0.5)
@@ -27,7 +27,7 @@ def constants_in(graphs: Sequence[Variable]) -> np.ndarray:
 
 
 def axis_for(
-    hyper: Any,
+    hyper: Hyperparameter,
     log_density: Callable[[Hyperparameters], np.ndarray],
     start: Hyperparameters,
     hints: np.ndarray,

@@ -63,6 +63,18 @@ class Unknown(NamedTuple):
         return self.rv.dtype.startswith(("int", "uint", "bool"))
 
 
+class Hyperparameter(NamedTuple):
+    """An entry of `unknown`, by its place among that variable's."""
+
+    name: str
+    unknown: Unknown
+    entry: int
+
+    @property
+    def place(self) -> int:
+        return int(self.unknown.places[self.entry])
+
+
 class ModelDensity:
     """The log density of a model, with the data that it holds now.
 
