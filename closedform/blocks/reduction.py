@@ -30,7 +30,8 @@ def regression_block(model: RegressionModel) -> LinearBlock:
     rest, rank = left.T @ rest, len(values)
     grouped = np.zeros((1, len(others) + 2, len(rotated)))
     grouped[0, 0, :rank], grouped[0, 1:, :rank] = values, rest[:rank].T
-    residual = np.r_[np.zeros(len(others)), summary.residual_norm]
+    # With no more rows than weights, any residual is rounding.
+    residual = np.r_[np.zeros(len(others)), summary.residual_norm * (summary.count > summary.width)]
     order = np.r_[others, rotated]
     place = sparse.eye_array(len(order), format="csr")[:, order]
     keep = sparse.eye_array(len(others))

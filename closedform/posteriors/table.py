@@ -41,7 +41,7 @@ class Table(Frozen):
         probability: float,
     ) -> None:
         labels: list[str] = []
-        rows, blank = [], []
+        rows, blank = [np.zeros((0, 4))], [np.zeros(0, bool)]
         for name, law in marginals.items():
             entries = law.whitened_entries
             where = tuple(np.transpose(entries))

@@ -80,7 +80,19 @@ class Axis(NamedTuple):
         return np.unique(np.r_[across, around].clip(-LIMIT, LIMIT))
 
     def line(self) -> Array:
-        """Return a much finer scan, with the hints."""
+        """Return a much finer scan, with the hints, and evenly across a bounded support."""
+        is_bounded = math.isfinite(self.high - self.low)
+        across = special.logit(np.linspace(0, 1, _LINE_NODES * is_bounded)[1:-1])
+        u = np.unique(np.r_[self.scan(_LINE_NODES), across, self.hinted()])
+        # Two nodes all but on top of each other would start a climb with a needless short step.
+        return u[np.r_[True, np.diff(u) > 1e-9]]
+
+    def hinted(self) -> Array:
+        """Return the hints that lie in the support, as sorted values of u."""
         with np.errstate(all="ignore"):
-            hints = self.to_line(np.array(self.hints))
-        return np.unique(np.r_[self.scan(_LINE_NODES), hints[np.abs(hints) < LIMIT]])
+            u = self.to_line(np.array(self.hints))
+        return np.sort(u[np.abs(u) < LIMIT])
+
+    def reflected(self, x: Array) -> Array:
+        """Return the mirror image about the middle of a bounded support, or else about zero."""
+        return self.low + self.high - x if math.isfinite(self.high - self.low) else -x

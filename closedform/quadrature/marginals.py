@@ -12,8 +12,8 @@ from closedform.inputs import Array
 from closedform.quadrature.axes import Axis
 from closedform.quadrature.grid import Grid
 from closedform.quadrature.integrand import Hyperparameters, Integrand, Uncertified, in_chunks
+from closedform.quadrature.modes import DEPTH
 from closedform.quadrature.refinement import FARTHEST_SCORE, is_affordable
-from closedform.quadrature.search import DEPTH
 
 type Moments = Callable[[Hyperparameters], Array]
 """The conditional means and standard deviations of some entries, shaped (2, entry, n)."""

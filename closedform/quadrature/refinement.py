@@ -11,9 +11,10 @@ from scipy import special
 
 from closedform.inputs import Array
 from closedform.quadrature import interpolation
+from closedform.quadrature.box import find_box, require_within_limits
 from closedform.quadrature.grid import Grid, respaced
 from closedform.quadrature.integrand import Integrand, Uncertified
-from closedform.quadrature.search import Peaks, find_box, find_peaks, require_within_limits
+from closedform.quadrature.modes import Peaks, find_peaks
 from closedform.quoting import listing
 
 FARTHEST_SCORE = 6.0
@@ -124,12 +125,16 @@ def _local_errors(grid: Grid, peaks: Peaks) -> list[Array]:
 
 
 def _within_reach(grid: Grid) -> Iterator[NDArray[np.bool_]]:
-    """For each table of scores, the nodes whose scores so far are out to `FARTHEST_SCORE`."""
+    """For each table of scores, the nodes whose scores so far are out to `FARTHEST_SCORE`.
+
+    Those in an empty valley between modes have middling scores too, but no draw falls there.
+    """
     masses = grid.weights.reshape(len(grid.weights), -1).sum(axis=1)
     squares = special.ndtri(np.minimum(masses, 0.5)) ** 2
     for table in grid.scores:
         squares = squares[..., None] + table**2
-        yield squares <= FARTHEST_SCORE**2
+        weights = grid.weights.reshape(*table.shape, -1).sum(axis=-1)
+        yield (squares <= FARTHEST_SCORE**2) & (weights > _LARGEST_EDGE_MASS)
 
 
 def _difference(coarse: Grid, fine: Grid, change: float) -> QuadratureError:

@@ -118,6 +118,8 @@ def _judge(
         interval = (bias - margin, bias + margin)
         message = f"The log evidence is off by {with_interval(bias, interval)}."
         unseen = _unseen_share(-np.sign(bias) * errors, false_alarm)
+        if bias > 0:  # No estimate of Z is below zero, which limits what rare low ones can do.
+            unseen = min(unseen, math.log(1 / false_alarm) / len(errors))
         score = max(scores) - unseen / (error if bias > 0 else lower_error)
         if special.stdtr(df, -score) > false_alarm / 6:
             advice = "A rare estimate on the other side could make up for that. Make more runs."

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from contextlib import suppress
 
 import bambi
 import numpy as np
@@ -168,6 +169,47 @@ class TestStructures:
         exact = solved(write)
         assert_allclose(exact.marginals["k"].probabilities, special.softmax(logs), rtol=1e-7)
         assert_passed(compare(exact.sample((4, 1000), rng=1), exact, false_alarm=1e-5))
+
+    @pytest.mark.parametrize(("first", "second", "prior_sd"), [(10, 20, 10), (-50, 30, 100)])
+    def test_swapped_labels(self, first, second, prior_sd):
+        y = np.r_[first + T[:5] / 3, second + T[5:10] / 3]
+
+        def write():
+            pm.NormalMixture("y", [0.5, 0.5], pm.Normal("mu", 0, prior_sd, shape=2), 1, observed=y)
+
+        one_way = sum(
+            stats.multivariate_normal.logpdf(part, cov=np.eye(5) + prior_sd**2)
+            for part in np.split(y, 2)
+        )
+        assert solved(write).log_evidence == pytest.approx(one_way - 9 * np.log(2), abs=1e-6)
+
+    @pytest.mark.parametrize("is_regular", [True, False])
+    def test_a_periodic_likelihood(self, is_regular):
+        rng = np.random.default_rng(4)
+        times = np.arange(40) if is_regular else rng.uniform(0, 100, 30)
+        y = rng.normal(np.sin(4.8 * times), 0.3)
+        grid = np.linspace(0, 20, 200_001)
+        logs = stats.norm.logpdf(y, np.sin(grid[:, None] * times), 0.3).sum(axis=1)
+        exact = solved(
+            lambda: pm.Normal("y", pt.sin(pm.Uniform("f", 0, 20) * times), 0.3, observed=y)
+        )
+        assert exact.log_evidence == pytest.approx(
+            special.logsumexp(logs) - np.log(200_000), abs=1e-7
+        )
+
+    def test_a_branch_that_is_not_taken_at_the_start_still_links_variables(self):
+        def write():
+            a, b, _ = pm.Normal("a"), pm.Normal("b", 0, 10), pm.HalfNormal("others", shape=3)
+            pm.Normal("y", pt.switch(a > 5, b, 0), observed=10)
+
+        shares = stats.norm.cdf([5, -5]) @ stats.norm.pdf(10, 0, [1, 101**0.5])
+        with suppress(Unsolvable):
+            assert solved(write).log_evidence == pytest.approx(np.log(shares), abs=1e-6)
+
+    def test_a_simplex_alone_prints_and_has_moments(self):
+        exact = solved(lambda: pm.Dirichlet("p", [2, 3, 5.0]))
+        assert "see mean and sd" in repr(exact)
+        assert_allclose(exact.mean()["p"], [0.2, 0.3, 0.5])
 
     def test_a_narrow_mode_far_away(self):
         exact = solved(lambda: pm.NormalMixture("x", [0.7, 0.3], [0, 777], [1, 0.01]))

@@ -11,7 +11,7 @@ from closedform.quadrature.integrand import Hyperparameters
 from validation.models.solving.density import Hyperparameter
 
 _MOST_HINTS = 100
-_LADDER = 10.0 ** np.arange(-12, 30, 0.5)
+_LADDER = 10.0 ** np.arange(-30, 30, 0.5)
 
 
 def constants_in(graphs: Sequence[Variable]) -> np.ndarray:

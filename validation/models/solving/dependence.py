@@ -3,12 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import Variable
+from pytensor.graph.traversal import toposort
+from pytensor.tensor.elemwise import CAReduce, Elemwise
 from scipy.cluster.hierarchy import DisjointSet
 
+from validation.models.graphs.batched import Batched
 from validation.models.solving.density import ModelDensity
-from validation.models.solving.graphs import descendants
+from validation.models.solving.graphs import linearity, operation
 
 _CHUNK_ENTRIES = 2**22
+_CONJUNCTIONS = {"All", "AND", "MakeVector", "DimShuffle", "TensorFromScalar", "ScalarFromTensor"}
 
 
 class Part(NamedTuple):
@@ -19,45 +25,62 @@ class Part(NamedTuple):
 
 
 def independent_parts(density: ModelDensity, is_gaussian: np.ndarray) -> list[Part]:
-    """Follow a NaN in each entry to the terms that it reaches.
+    """Link the entries that can reach one term, or one condition, whatever their values.
 
     Parts that are wholly Gaussian are kept together. Terms that nothing reaches go to the first.
     """
-    start = density.vector
-    usual = density.joined_terms(start[None])[0, :-1]
-    owners, groups = np.full(len(usual), -1), DisjointSet(range(len(start)))
-
-    def link(place: int, is_reached: np.ndarray) -> None:
-        for other in np.unique(owners[is_reached & (owners >= 0)]).tolist():
-            groups.merge(place, other)
-        owners[is_reached] = place
-
-    # A whole number cannot be NaN, and it may choose which other entries a term takes.
-    chosen = descendants(density.terms, [x.input for x in density.unknowns if x.is_discrete])
-    sizes = [
-        np.prod(density.shapes.get(x, np.shape(getattr(x, "data", 0))), dtype=int)
-        for x in density.terms
-    ]
-    for unknown in density.unknowns:
-        reached = descendants(density.terms, [unknown.input])
-        wholly = np.repeat([term in reached and term in chosen for term in density.terms], sizes)
-        for places in np.array_split(
-            unknown.places, len(usual) * len(unknown.places) // _CHUNK_ENTRIES + 1
-        ):
-            points = np.tile(start, (len(places), 1))
-            points[range(len(places)), places] *= 1 if unknown.is_discrete else np.nan
-            for place, values in zip(
-                places.tolist(), density.joined_terms(points)[:, :-1], strict=True
-            ):
-                link(place, wholly | (values != usual))
-        if unknown.transform is not None:
-            for place in unknown.places.tolist():
-                groups.merge(place, int(unknown.places[0]))
+    size, conditions = len(is_gaussian), [x for c in density.conditions for x in _conjuncts(c)]
+    reach = _reach(density, [*density.terms, *conditions])
+    owners, groups = np.full(reach.shape[0], -1), DisjointSet(range(size))
+    for places in np.array_split(range(size), size * len(owners) // _CHUNK_ENTRIES + 1):
+        marks = np.equal.outer(places, range(size)).astype(float)
+        for place, is_reached in zip(places.tolist(), reach(marks) != 0, strict=True):
+            for other in np.unique(owners[is_reached & (owners >= 0)]).tolist():
+                groups.merge(place, other)
+            owners[is_reached] = place
+    linked = [x.places.tolist() for x in density.unknowns if x.transform is not None]
+    for together in linked:
+        for place in together:
+            groups.merge(place, together[0])
     plain = [min(group) for group in groups.subsets() if is_gaussian[list(group)].all()]
     for place in plain:
         groups.merge(place, plain[0])
-    labels = np.array([groups[place] for place in range(len(start))])
-    by_term = labels[owners.clip(min=0)]
+    labels = np.array([groups[place] for place in range(size)])
+    by_term = labels[owners[: density.joined_terms.shape[0] - 1].clip(min=0)]
     return [
         Part(np.flatnonzero(labels == x), np.flatnonzero(by_term == x)) for x in np.unique(labels)
     ]
+
+
+def _conjuncts(condition: Variable) -> list[Variable]:
+    """The conditions of which this one says that they all hold."""
+    if condition.owner and operation(condition.owner) in _CONJUNCTIONS:
+        return [x for part in condition.owner.inputs for x in _conjuncts(part)]
+    return [condition]
+
+
+def _reach(density: ModelDensity, outputs: list[Variable]) -> Batched:
+    """A function from marked entries to the entries of the outputs that depend on them.
+
+    It follows both branches of every switch, and takes any unknown operation to mix everything.
+    """
+    marks = {x: pt.tensor(shape=x.type.shape, dtype="float64") for x in density.start}
+    start = {mark: np.zeros(x.type.shape) for x, mark in marks.items()}
+
+    def mark_of(x: Variable) -> Variable:
+        return marks[x] if x in marks else pt.constant(np.zeros(np.shape(x.data)))
+
+    for node in toposort(outputs):
+        varying = [i for i, x in enumerate(node.inputs) if x in marks]
+        given, rule = [marks[node.inputs[i]] for i in varying], linearity(node)
+        if isinstance(node.op, Elemwise):
+            mark = pt.add(*given)
+        elif isinstance(node.op, CAReduce):
+            mark = given[0].sum(axis=node.op.axis)
+        elif rule and rule.kind == "sum" and set(varying) <= set(rule.inputs):
+            inputs = [mark_of(x) if i in rule.inputs else x for i, x in enumerate(node.inputs)]
+            mark = pt.stack(inputs) if operation(node) == "MakeVector" else node.op(*inputs)
+        else:
+            mark = pt.add(*(x.sum() for x in given))
+        marks.update({x: pt.broadcast_to(mark, density.shapes[x]) for x in node.outputs})
+    return Batched(pt.concatenate([mark_of(x).ravel() for x in outputs]), start)

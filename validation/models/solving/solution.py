@@ -145,6 +145,8 @@ class Solution(closedform.Joint):
 
         It is made from exact draws, and states their `error`. `compare` calls it for `var_names`.
         """
+        if not self.is_of(self._density.model):
+            raise closedform.InputError("The model's data have changed. Solve it again.")
         return self._marginals.get(name) or derived_law(self, self._density, name)
 
     def logpdf(self, values: Mapping[str, Any]) -> Array:
