@@ -16,10 +16,10 @@ from closedform.quadrature.integrand import Integrand, States, Uncertified
 DEPTH = 44.0
 # By the number of axes.
 _SCAN_NODES, _HINT_NODES = (0, 0, 36, 22), (0, 0, 40, 14)
-# A scan can step past a peak, so every local maximum this near the best is climbed from.
+# A scan can step past a peak, so on a line every maximum this near the best is climbed from.
 _NEAR, _FEWEST_STARTS, _MOST_STARTS, _MOST_STEPS = 150.0, 24, 600, 100
 # A line with this many such maxima may be periodic, and is scanned more finely until none is new.
-_RUGGED, _MOST_LINE_NODES = 6, 300_000
+_RUGGED, _HIGH, _MOST_LINE_NODES = 6, 20.0, 300_000
 
 type Starts = tuple[States, Array, Array]
 
@@ -92,7 +92,7 @@ def _mirror_images(axes: tuple[Axis, ...], peaks: Peaks) -> Iterator[Starts]:
 def _along(integrand: Integrand, j: int, point: Array) -> Starts:
     """Scan one axis finely, with the others at `point`."""
     line, before = integrand.axes[j].line(), 0
-    while True:
+    for rounds in itertools.count():
         scans = [*point[:j], line, *point[j + 1 :]]
         heights = integrand.on_grid(scans)
         profile = heights.reshape(len(heights), -1).max(axis=0)
@@ -100,6 +100,11 @@ def _along(integrand: Integrand, j: int, point: Array) -> Starts:
         count = _count_maxima(np.maximum(profile, profile.max() - _NEAR))
         if count < max(_RUGGED, 1.02 * before + 1):
             return _starts(integrand, scans, heights)
+        if rounds and _count_maxima(np.maximum(profile, profile.max() - _HIGH)) < _RUGGED:
+            # It is rough only far down, as rounding makes it.
+            return _starts(
+                integrand, scans, np.where(heights > heights.max() - _HIGH, heights, -np.inf)
+            )
         cells = np.flatnonzero(is_near[1:] | is_near[:-1])
         inner = line[cells] + np.outer([0.2, 0.45, 0.7], np.diff(line)[cells])
         line, before = np.union1d(line, inner), count
@@ -128,13 +133,14 @@ def _is_top(heights: Array) -> NDArray[np.bool_]:
 
 def _starts(integrand: Integrand, scans: list[Array], heights: Array | None = None) -> Starts:
     """The highest local maxima of a scan, and each state's best, with the scan's spacing there."""
+    most = 2 * _FEWEST_STARTS if heights is None else _MOST_STARTS
     heights = integrand.on_grid(scans) if heights is None else heights
     tops = np.flatnonzero(is_top := _is_top(heights))
     tops = tops[np.argsort(-heights.flat[tops])]
     near = np.count_nonzero(heights.flat[tops] > heights.max() - _NEAR)
     by_state = heights.reshape(len(heights), -1)
     best_of_states = by_state.argmax(axis=1) + by_state.shape[1] * np.arange(len(heights))
-    starts = np.union1d(tops[: np.clip(near, _FEWEST_STARTS, _MOST_STARTS)], best_of_states)
+    starts = np.union1d(tops[: np.clip(near, _FEWEST_STARTS, most)], best_of_states)
     states, *places = np.unravel_index(starts[is_top.flat[starts]], heights.shape)
     spacings = [np.gradient(scan) if len(scan) > 1 else 0 * scan for scan in scans]
     u, steps = ([x[i] for x, i in zip(xs, places, strict=True)] for xs in (scans, spacings))

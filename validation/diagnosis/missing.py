@@ -15,7 +15,7 @@ from validation.statistics.battery import SPACING_SHARE
 # A fail counts on this share of the effective draws. Tuned by simulation: `verdict_false_alarms`.
 _SURE_SHARE, _NEIGHBOURS = 0.7, 20
 # If this share of its transitions diverge, a run's worth is its moves over this number.
-_MANY_DIVERGENCES, _MOVES_A_VISIT = 0.001, 8
+_MANY_DIVERGENCES, _MOVES_A_VISIT, _STALLED_RHAT = 0.001, 8, 2
 # A right run misses a tail in which this many visits were due under once in a hundred times.
 _DUE_VISITS = 5.5
 
@@ -83,6 +83,8 @@ def walled_off(analysis: Analysis) -> list[Finding]:
     if (analysis.draws.divergences or 0) < _MANY_DIVERGENCES * size:
         return []
     moved = (np.diff(analysis.scores.z) != 0).sum(axis=(1, 2))
+    if analysis.mixing.rhat is not None:  # Chains that hardly move leave gaps anywhere.
+        moved *= analysis.mixing.rhat < _STALLED_RHAT
     level = analysis.false_alarm * SPACING_SHARE
     finding = _empty_range(analysis, analysis.widest_empty_range(moved / _MOVES_A_VISIT, level))
     return [replace(finding, p_value=analysis.false_alarm)] if finding else []
