@@ -50,11 +50,11 @@ def hierarchical_regression(
     prior_sd: Any,
     noise_sd: Any,
     prior_mean: Any = 0.0,
-    centred: bool = False,
+    centered: bool = False,
 ) -> pm.Model:
     """The twin of `closedform.hierarchical_regression`, which describes the arguments.
 
-    With `centred`, ``theta`` is a free variable. NUTS then often fails to reach a small ``tau``.
+    With `centered`, ``theta`` is a free variable. NUTS then often fails to reach a small ``tau``.
     """
     data = regression_model(X, t, prior_mean, {"prior_sd": prior_sd}, {"noise_sd": noise_sd})
     tree = hierarchical_model(data, X, groups, group_sd)
@@ -64,7 +64,7 @@ def hierarchical_regression(
         mean = np.where(np.isin(range(data.X.width), tree.varying), 0, design) @ w
         for column, scale, name in zip(tree.varying, tree.scales, tree.effect_names, strict=True):
             tau = scale_variable(scale)
-            if centred:
+            if centered:
                 theta = pm.Normal(name, w[column], tau, dims="group")
             else:
                 offset = pm.Normal(f"{name}_offset", dims="group")

@@ -50,7 +50,9 @@ class Triangles(NamedTuple):
 def triangles(grouped: Array, left: Array, tau: Array, log_constant: Array | float) -> Triangles:
     """Finish with the rows that have no effects left in them, shaped (q + 1, row, n)."""
     q = len(left) - 1
-    upper = _gram_schmidt(left) if q < _FEW_COLUMNS else _householder(left)
+    # Householder keeps the exact zero of a residual that has no rows of its own.
+    is_narrow = q < _FEW_COLUMNS and left.shape[1] > 3 * (q + 1)
+    upper = _gram_schmidt(left) if is_narrow else _householder(left)
     shared = upper[:q]
     log_volume = -_log_det(shared) - _log_det(grouped).sum(axis=0)
     return Triangles(shared, grouped, tau, log_constant + log_volume - upper[q, q] ** 2 / 2)

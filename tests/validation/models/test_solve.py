@@ -86,6 +86,7 @@ def test_eight_schools(centred):
     assert "tests the sampler, not the model" in report.notes[0]
 
 
+@pytest.mark.slow
 @settings(max_examples=20, deadline=None, derandomize=True)
 @given(
     seed=st.integers(0, 10**6),
@@ -289,6 +290,7 @@ class TestRefusals:
         assert "n is discrete" in report.summary
 
 
+@pytest.mark.slow
 class TestDerived:
     def test_deterministics_and_predictions(self):
         exact, known = solve(eight_schools(centred=False)), quadrature_cases.exact("eight schools")
