@@ -73,7 +73,8 @@ def check_twins(
 def _check_twin(fit: Fit, false_alarm: float, draws: int, rng: np.random.Generator) -> Report:
     model, exact = fit.twin(), fit.exact()
     options: dict[str, Any] = {"draws": draws, "seed": rng, "progress": no_progress}
-    report = check(model, exact, false_alarm=false_alarm, normalized=True, **options)
+    # A twin has no jitter to excuse, so only rounding is accepted.
+    report = check(model, exact, tolerance=0, false_alarm=false_alarm, normalized=True, **options)
     density, sampled = report.parts
     parts = [density, replace(sampled, name="posterior")]
     if report.draws is not None:
