@@ -173,16 +173,14 @@ def _combine(result: DensityResult | None, draws: Report) -> Report:
     density, right = result
     summary = _SUMMARIES[right, draws.verdict]
     if right is not density.verdict:
-        fault = (
-            "differs from the reference's" if density.verdict is _FAIL else "could not be checked"
-        )
+        fault = "differs by a constant" if density.verdict is _FAIL else "could not be checked"
         summary += f" The model's marginal likelihood {fault}."
     return Report(
         check="model",
         verdict=Verdict.of_all([density.verdict, draws.verdict]),
         summary=summary,
         findings=density.findings + draws.findings,
-        likely_cause=density.likely_cause if right is _FAIL else draws.likely_cause,
+        likely_cause=density.likely_cause if density.verdict is _FAIL else draws.likely_cause,
         false_alarm=draws.false_alarm,
         notes=density.notes if density.verdict is _FAIL else (),
         parts=(density, draws),

@@ -175,7 +175,8 @@ def _joint_and_entries(exact: Target) -> tuple[Any, list[Entry]]:
     if joint is None:
         raise NotComparable(
             f"The exact answer gives the marginals of {' and '.join(exact.shapes)}, and their "
-            "joint density is unknown. Pass a posterior, or one multivariate distribution."
+            "joint density is unknown. Pass a whole posterior, or if they are independent, "
+            "closedform.independent({...})."
         )
     if joint.logpdf is None or joint.inverse is None:
         raise NotComparable(
