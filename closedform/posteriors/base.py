@@ -117,7 +117,7 @@ class Joint(Frozen, ABC):
 
     def table(self, probability: float = 0.95) -> Table:
         """Return the mean, standard deviation and credible interval of every entry."""
-        evidence = f", log evidence {self._log_normaliser:.3f}" if self.has_evidence else ""
+        evidence = f", log evidence {self.log_evidence:.3f}" if self.has_evidence else ""
         return Table(self._title() + evidence, self.marginals, self.labels, probability)
 
     def to_frame(self, probability: float = 0.95) -> "pd.DataFrame":

@@ -13,12 +13,12 @@ from closedform.distributions.log_gamma import log_gamma_ratio
 from closedform.distributions.simplex import Dirichlet, DirichletMultinomial
 from closedform.inputs import Array
 from closedform.inputs.counts import Arms, as_counts, as_positives, categories_of
-from closedform.posteriors.every_entry import ListsEveryEntry
+from closedform.posteriors.base import Joint
 from closedform.protocols import Size
 from closedform.quoting import describe_law
 
 
-class _CountPosterior(ListsEveryEntry):
+class _CountPosterior(Joint):
     """A posterior of one variable. The prior is the same object before any data."""
 
     has_evidence = True

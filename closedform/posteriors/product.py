@@ -10,13 +10,13 @@ import numpy as np
 
 from closedform.distributions.base import Density, as_batch, nan_as_impossible
 from closedform.inputs import Array, Columns, InputError, as_count
-from closedform.posteriors.every_entry import ListsEveryEntry
+from closedform.posteriors.base import Joint
 from closedform.posteriors.parts import Part
 from closedform.protocols import Size
 from closedform.quoting import listing
 
 
-class Independent(ListsEveryEntry):
+class Independent(Joint):
     """The joint law that `independent` returns."""
 
     _parts: tuple[Part, ...]

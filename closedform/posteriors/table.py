@@ -43,7 +43,8 @@ class Table(Frozen):
         labels: list[str] = []
         rows, blank = [np.zeros((0, 4))], [np.zeros(0, bool)]
         for name, law in marginals.items():
-            entries = law.whitened_entries
+            # An entry that a constraint fixes, such as a simplex's last, gets a row too.
+            entries = law.whitened_entries if law._is_symmetric else [*np.ndindex(law.event_shape)]
             where = tuple(np.transpose(entries))
             statistics = [law.mean(), law.sd(), *law.interval(probability)]
             rows.append(np.column_stack([np.asarray(values)[where] for values in statistics]))

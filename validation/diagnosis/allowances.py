@@ -64,12 +64,12 @@ class Proof(NamedTuple):
 
 def prove_faults(analysis: Analysis) -> Proof:
     """Test again, with every allowance that the draws call for."""
+    if findings := walled_off(analysis):
+        return Proof(findings, analysis, None)
     scores, reason, level = analysis.scores, None, analysis.false_alarm
     steady = steady_scores(analysis.draws, analysis.target, scores)
     is_chain = scores.kind in ("chains", "ensemble") and scores.weights is None
     slow = slow_coordinates(steady) + _rare_values(analysis) if is_chain else []
-    if findings := walled_off(analysis):
-        return Proof(findings, analysis, None)
     if not (analysis.rejected or slow or missing_ranges(analysis)):
         return Proof([], analysis, None)
     if allowance := _pattern(analysis, steady) or _pool(analysis, steady):

@@ -15,11 +15,12 @@ from pymc.logprob.utils import CheckParameterValue, replace_rvs_by_values
 from pytensor.graph import Variable, clone_replace
 from pytensor.graph.traversal import ancestors
 
+from closedform.inputs import Columns
 from validation.models.graphs.batched import Batched, Point, rewritten, split
 from validation.models.graphs.functions import UnconstrainedModel, lowered
 from validation.models.graphs.interpreter import evaluate
 from validation.models.solving.errors import ADVICE, Unsolvable
-from validation.models.solving.graphs import fold
+from validation.models.solving.graphs import fold, log_indicator
 from validation.models.solving.squares import Degree, degrees
 
 _ELEMENTWISE = (
@@ -127,8 +128,14 @@ class ModelDensity:
     @cached_property
     def joined_terms(self) -> Batched:
         """All the terms in a row, and then 0 if the conditions hold, or else -inf."""
-        bounds = sum((pt.switch(x.all(), 0.0, -np.inf) for x in self.conditions), pt.zeros(()))
+        bounds = log_indicator(self.conditions)
         return Batched(pt.concatenate([x.ravel() for x in [*self.terms, bounds]]), self.start)
+
+    def labels_of(self, name: str, ndim: int) -> tuple[Columns, ...]:
+        """For each axis of a variable, its coordinates if they are text."""
+        dims = self.model.named_vars_to_dims.get(name) or (None,) * ndim
+        axes = [self.model.coords.get(dim) or () for dim in dims]
+        return tuple(tuple(x) if x and all(isinstance(c, str) for c in x) else None for x in axes)
 
     def value_of(self, rv: Variable) -> Variable:
         """What stands for a free variable, or its unconstrained form, in PyMC's own graphs."""

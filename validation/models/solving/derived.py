@@ -47,7 +47,6 @@ def derived_law(solution: Any, density: ModelDensity, name: str) -> Any:
     laws = [closedform.Empirical(x) for x in np.reshape(draws, (count, size)).T]
     if not function.shape:
         return laws[0]
-    axes = [model.coords.get(dim) or () for dim in model.named_vars_to_dims.get(name) or [None]]
-    columns = tuple(axes[-1]) if axes[-1] and all(isinstance(x, str) for x in axes[-1]) else None
+    columns = density.labels_of(name, len(function.shape))[-1]
     pieces = [(law, np.array([i])) for i, law in enumerate(laws)]
     return closedform.Gathered(pieces, function.shape, columns)

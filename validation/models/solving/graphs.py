@@ -114,3 +114,8 @@ def descendants(outputs: Sequence[Variable], inputs: Iterable[Variable]) -> set[
         if not found.isdisjoint(node.inputs):
             found.update(node.outputs)
     return found
+
+
+def log_indicator(conditions: Iterable[Variable]) -> Variable:
+    """0 where all the conditions hold, and -inf elsewhere."""
+    return sum((pt.switch(x.all(), 0.0, -np.inf) for x in conditions), pt.zeros(()))

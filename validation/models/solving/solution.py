@@ -56,7 +56,9 @@ class Solution(closedform.Joint):
             _names=tuple(unknown.rv.name for unknown in density.unknowns),
         )
         self._set(
-            _labels={name: self._labels_of(name, shape) for name, shape in self.shapes.items()}
+            _labels={
+                name: density.labels_of(name, len(shape)) for name, shape in self.shapes.items()
+            }
         )
         self._set(_log_density_at_start=self._at_start())
 
@@ -222,12 +224,6 @@ class Solution(closedform.Joint):
                     f"The shape of {name} must end in {shape}, got {arrays[name].shape}."
                 )
         return [(arrays[name], len(shape)) for name, shape in self.shapes.items()]
-
-    def _labels_of(self, name: str, shape: tuple[int, ...]) -> tuple[Columns, ...]:
-        model = self._density.model
-        dims = model.named_vars_to_dims.get(name) or (None,) * len(shape)
-        axes = [model.coords.get(dim) or () for dim in dims]
-        return tuple(tuple(x) if x and all(isinstance(c, str) for c in x) else None for x in axes)
 
     def _title(self) -> str:
         others = [name for name in self._names if name not in self._marginals]

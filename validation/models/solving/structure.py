@@ -17,7 +17,7 @@ from validation.models.solving.covariances import process_terms
 from validation.models.solving.density import Hyperparameter, ModelDensity, Unknown
 from validation.models.solving.dependence import Part
 from validation.models.solving.errors import Unsolvable
-from validation.models.solving.graphs import descendants, fold, operation
+from validation.models.solving.graphs import descendants, fold, log_indicator, operation
 from validation.models.solving.separation import Term, separate
 from validation.models.solving.squares import least_squares
 
@@ -61,7 +61,7 @@ class Structure:
         self._logp, *conditions = fold(graphs, self._start).outputs
         # One on the Gaussian variables can only be true, as that a zero-sum vector sums to zero.
         conditions = [x for x in conditions if x not in descendants([x], [self._x])]
-        self._bounds = sum((pt.switch(x.all(), 0.0, -np.inf) for x in conditions), pt.zeros(()))
+        self._bounds = log_indicator(conditions)
 
     def _substitute(
         self, unknown: Unknown, start: np.ndarray, scalars: dict[int, Variable], places: np.ndarray
